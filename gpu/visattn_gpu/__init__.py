@@ -1,0 +1,1 @@
+"""The CuPy back end and its kernels."""

@@ -1,0 +1,1 @@
+"""The public functions: paths and names in, finished results out."""

@@ -1,0 +1,66 @@
+"""A disposable store of arrays, bounded in size. A miss, for any reason, means recomputing."""
+
+import hashlib
+import os
+import zipfile
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.storage import PathLike, replacing
+
+DEFAULT_LIMIT_GB = 10.0
+
+
+def folder() -> Path:
+    """Return the cache's folder: `VISATTN_CACHE`, or the platform's."""
+    return Path(os.environ.get("VISATTN_CACHE") or platformdirs.user_cache_dir("napari-visattn"))
+
+
+def identity(path: PathLike) -> tuple[str, int, int, int]:
+    """Return what changes when a file is replaced, even by one with the same size and date."""
+    status = Path(path).stat()
+    return str(Path(path).resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def key(*parts: object) -> str:
+    """Return a name for the result that `parts` determine. Their `repr` must be complete."""
+    return hashlib.sha256(repr((version("napari-visattn"), parts)).encode()).hexdigest()[:32]
+
+
+def _entry(name: str) -> Path:
+    return folder() / f"{name}.visattn.npz"
+
+
+def load(name: str) -> dict[str, np.ndarray] | None:
+    """Return the arrays stored under `name`, or None if they are absent or damaged."""
+    try:
+        with _entry(name).open("rb") as file, np.load(file) as arrays:
+            found = dict(arrays)
+    except (OSError, ValueError, EOFError, TypeError, NotImplementedError, zipfile.BadZipFile):
+        return None
+    with suppress(OSError):
+        os.utime(_entry(name))
+    return found
+
+
+def store(name: str, arrays: Mapping[str, np.ndarray]) -> None:
+    """Keep `arrays` under `name` if there is room, dropping the entries least recently used."""
+    with suppress(VisattnError, OSError):
+        with replacing(_entry(name)) as draft:
+            np.savez(draft, allow_pickle=False, **arrays)
+        _trim()
+
+
+def _trim() -> None:
+    room = float(os.environ.get("VISATTN_CACHE_GB") or DEFAULT_LIMIT_GB) * 1e9
+    entries = [(path.stat(), path) for path in folder().glob(_entry("*").name)]
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        room -= status.st_size
+        if room < 0:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""A file for each command. Heavy imports stay inside the function, to keep --help quick."""

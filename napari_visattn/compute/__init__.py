@@ -1,0 +1,1 @@
+"""Back ends, and the primitives that they speed up."""

@@ -1,0 +1,37 @@
+"""The CPU back end."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+# Batches that stay within the processor's last-level cache run fastest.
+WORKING_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class CpuBackend:
+    """NumPy arrays, with primitives from OpenCV, SciPy and Numba."""
+
+    name: str = "CPU"
+    is_gpu: bool = False
+
+    @property
+    def xp(self) -> Any:
+        """NumPy."""
+        return np
+
+    def upload(self, array: np.ndarray) -> np.ndarray:
+        """Return the array itself."""
+        return np.asarray(array)
+
+    def download(self, array: np.ndarray) -> np.ndarray:
+        """Return the array itself."""
+        return np.asarray(array)
+
+    def batch_size(self, bytes_each: int) -> int:
+        """Return how many items fit the processor's cache."""
+        return max(1, WORKING_BYTES // bytes_each)
+
+    def release(self) -> None:
+        """Do nothing: NumPy keeps no pool."""

@@ -1,0 +1,34 @@
+"""How many CPU threads the work may use."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+_limit: int | None = None
+
+
+def thread_count() -> int:
+    """Return the number of threads that may work at once."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _limit or usable or 1
+
+
+@contextmanager
+def limit_threads(count: int | None) -> Iterator[None]:
+    """Hold our own pools, BLAS and OpenCV to `count` threads. None changes nothing."""
+    global _limit
+    if count is None:
+        yield
+        return
+    before, opencv_before = _limit, cv2.getNumThreads()
+    _limit = count
+    cv2.setNumThreads(count)
+    try:
+        with threadpool_limits(count):
+            yield
+    finally:
+        _limit = before
+        cv2.setNumThreads(opencv_before)

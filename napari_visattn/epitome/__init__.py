@@ -1,0 +1,1 @@
+"""The stel epitome of Jojic et al. and its relatives."""

@@ -1,0 +1,71 @@
+"""DINOv2-small patch features (Oquab et al. 2023), from the extra `deep`."""
+
+import importlib.util
+import os
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from napari_visattn.compute.threads import thread_count
+from napari_visattn.errors import VisattnError, require
+
+HUB_NAME = "facebook/dinov2-small"
+PATCH_PX = 14
+DIMENSIONS = 384
+BATCH_PATCHES = {"cpu": 1024, "cuda": 65536}
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+
+
+def installed() -> bool:
+    """Return whether the extra `deep` is installed, without importing it."""
+    return all(importlib.util.find_spec(module) for module in ("torch", "transformers"))
+
+
+def weights_source() -> str:
+    """Return the folder in `VISATTN_DINOV2`, or the model's name on Hugging Face."""
+    return os.environ.get("VISATTN_DINOV2") or HUB_NAME
+
+
+@cache
+def _network(source: str, gpu: bool) -> Any:
+    torch, transformers = require("torch", "deep"), require("transformers", "deep")
+    load = transformers.Dinov2Model.from_pretrained
+    try:
+        try:
+            network = load(source, local_files_only=True, use_safetensors=True)
+        except OSError:
+            network = load(source, use_safetensors=True)
+    except (OSError, ValueError) as error:
+        raise VisattnError(
+            f"Cannot load DINOv2 from {source}: connect once to download it, "
+            "or set VISATTN_DINOV2 to a folder that holds it."
+        ) from error
+    if gpu and torch.cuda.is_available():
+        return network.to("cuda", torch.float16).eval()
+    # Where the processor lacks bfloat16, PyTorch emulates it many times slower than float32.
+    native = torch.cpu._is_avx512_bf16_supported()
+    return network.to(torch.bfloat16 if native else torch.float32).eval()
+
+
+def tokens(images: np.ndarray, *, gpu: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Return the class tokens (n, 384) and patch tokens (n, rows, columns, 384), as float32.
+
+    `images` is (n, height, width, 3) uint8 RGB, with sides that are multiples of 14.
+    """
+    network, torch = _network(weights_source(), gpu), require("torch", "deep")
+    torch.set_num_threads(thread_count())
+    rows, columns = (side // PATCH_PX for side in images.shape[1:3])
+    mean, deviation = (
+        255 * torch.tensor(values, device=network.device)
+        for values in (IMAGENET_MEAN, IMAGENET_DEVIATION)
+    )
+    outputs = []
+    with torch.inference_mode():
+        size = max(1, BATCH_PATCHES[network.device.type] // (rows * columns))
+        for batch in torch.tensor(images).split(size):
+            pixels = ((batch.to(network.device) - mean) / deviation).permute(0, 3, 1, 2)
+            outputs.append(network(pixels.to(network.dtype)).last_hidden_state.float().cpu())
+    states = torch.cat(outputs).numpy()
+    return states[:, 0], states[:, 1:].reshape(len(images), rows, columns, DIMENSIONS)

@@ -1,0 +1,1 @@
+"""The gaze table, its alignment to a stimulus, events and regions."""

@@ -1,0 +1,1 @@
+"""Indexed video, image collections, thumbnails and video writing."""

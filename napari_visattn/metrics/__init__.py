@@ -1,0 +1,1 @@
+"""A density against gaze, as pure functions."""

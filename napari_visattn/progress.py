@@ -1,0 +1,34 @@
+"""Long work is a generator: it yields `Progress` and returns its result. Closing it cancels."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far one stage has come, with a partial result where there is something to show."""
+
+    stage: str
+    done: float
+    total: float
+    partial: Any = None
+
+
+Work: TypeAlias = Generator[Progress, None, T]
+Report: TypeAlias = Callable[[Progress], None]
+
+
+def finish(work: Work[T], report: Report | None = None) -> T:
+    """Run `work` to its end, passing each step to `report`, and return its result."""
+    with closing(work):
+        while True:
+            try:
+                step = next(work)
+            except StopIteration as stop:
+                return stop.value
+            if report is not None:
+                report(step)

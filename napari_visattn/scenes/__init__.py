@@ -1,0 +1,1 @@
+"""Scene classifiers, suggestions, episodes and the label store."""

@@ -1,0 +1,1 @@
+"""Work over many clips: cross-validation, scoring, offset search and reports."""

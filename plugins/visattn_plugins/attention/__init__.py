@@ -1,0 +1,1 @@
+"""Layers and docks for video, gaze and attention."""

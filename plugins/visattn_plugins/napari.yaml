@@ -1,0 +1,3 @@
+name: napari-visattn
+display_name: Visual attention
+contributions: {}

@@ -1,0 +1,1 @@
+"""Layers and docks for browsing and labelling image collections."""

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from napari_visattn.compute.device import choose_backend
+from napari_visattn.errors import VisattnError
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("VISATTN_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Public research data that is kept beside the checkout, where there is any."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("no research data beside the checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cpu():
+    return choose_backend("cpu")
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    try:
+        return choose_backend("gpu")
+    except VisattnError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def strict():
+    pytest.importorskip("array_api_strict")
+    from tests.strict import StrictBackend
+
+    return StrictBackend()
+
+
+@pytest.fixture(params=["cpu", "strict", "gpu"])
+def backend(request):
+    """Each back end in turn."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def visattn(capsys):
+    """Run the command in this process, and return its exit status, output and error text."""
+    from napari_visattn.cli.app import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        return stop.value.code or 0, printed.out, printed.err
+
+    return run
