@@ -1,0 +1,233 @@
+"""Many images to learn from and browse: a folder, a video sampled at an interval, or an array."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol, Self
+
+import numpy as np
+
+from napari_visattn import cache
+from napari_visattn.errors import VisattnError
+from napari_visattn.media.source import FrameSource, Shape
+from napari_visattn.media.stills import list_images, read_image, resized
+from napari_visattn.media.thumbnails import STAGE, file_identity, scan
+from napari_visattn.progress import Progress, Work
+from napari_visattn.storage import PathLike
+
+PREVIEW_SHAPE = (24, 32)
+DEFAULT_INTERVAL_S = 1.0
+MAX_IMAGES = 5_000_000
+FRAME_PREFIX = "frame"
+
+
+class _Pictures(Protocol):
+    """Where a collection's pixels come from."""
+
+    def image(self, name: str, shape: Shape | None) -> np.ndarray: ...
+
+    def thumbnails(self, names: Sequence[str], shape: Shape, cached: bool) -> Work[np.ndarray]: ...
+
+    def identity(self, names: Sequence[str]) -> object | None: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Collection:
+    """Images in their natural order. Any thread may read them.
+
+    Attributes
+    ----------
+    path : The folder or video, absolute. None for an array.
+    names : Relative POSIX paths, or `frame000120` for frame 120 of a video or an array.
+    times : datetime64[ms] on the camera's clock, NaT where unknown. A video's count from
+        1970-01-01, and it is not `dated`.
+    shape : The commonest height and width.
+    previews : (n, height, width, 3) uint8 thumbnails, made while opening.
+    skipped : The name and cause of each file that gave no picture.
+    interval_s : The time between a video's samples. None for the other kinds.
+    """
+
+    path: Path | None
+    names: list[str]
+    times: np.ndarray
+    shape: Shape
+    previews: np.ndarray
+    pictures: _Pictures
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    interval_s: float | None = None
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"<Collection of {len(self)} images from {self.path or 'an array'}>"
+
+    @property
+    def dated(self) -> bool:
+        """Whether `times` are dates, and not time into a video."""
+        return self.interval_s is None
+
+    @cached_property
+    def identity(self) -> str | None:
+        """What to key a cache of per-image results by. None for pixels held in memory."""
+        identity = self.pictures.identity(self.names)
+        return None if identity is None else cache.key(identity)
+
+    def indices_of(self, names: Sequence[str]) -> np.ndarray:
+        """Return the index of each name, or -1 where the collection has no such image."""
+        index = {name: at for at, name in enumerate(self.names)}
+        return np.array([index.get(name, -1) for name in names], np.intp)
+
+    def image(self, index: int, shape: Shape | None = None) -> np.ndarray:
+        """Return one upright (height, width, 3) uint8 image, stretched to `shape` if given."""
+        return self.pictures.image(self.names[index], shape)
+
+    def thumbnails(
+        self, shape: Shape, indices: Sequence[int] | np.ndarray | None = None
+    ) -> Work[np.ndarray]:
+        """Return (n, height, width, 3) uint8, each the whole picture stretched to `shape`.
+
+        Those of the whole collection go through the cache; chosen `indices` are read afresh.
+        """
+        if tuple(shape) == self.previews.shape[1:3]:
+            return self.previews if indices is None else self.previews[np.asarray(indices, np.intp)]
+        names = self.names if indices is None else [self.names[index] for index in indices]
+        return (yield from self.pictures.thumbnails(names, shape, indices is None))
+
+    def subset(self, indices: Sequence[int] | np.ndarray) -> Self:
+        """Return the collection of these images alone, in the order given."""
+        indices = np.asarray(indices, np.intp)
+        names = [self.names[index] for index in indices]
+        if names == self.names:
+            return self
+        return dataclasses.replace(
+            self, names=names, times=self.times[indices], previews=self.previews[indices]
+        )
+
+    def close(self) -> None:
+        """Let go of a video's file and frames."""
+        self.pictures.close()
+
+
+def open_collection(
+    source: PathLike | np.ndarray,
+    *,
+    interval_s: float = DEFAULT_INTERVAL_S,
+    preview_shape: Shape = PREVIEW_SHAPE,
+) -> Work[Collection]:
+    """Open nested folders, a video sampled every `interval_s`, or an array of images.
+
+    Finding the damaged files takes a pass over all of them, and the same pass makes thumbnails
+    of `preview_shape`: ask for the shape that you need, and no file is opened twice.
+    """
+    if not isinstance(source, str | os.PathLike):
+        from napari_visattn.media.arrays import ArraySource
+
+        frames = ArraySource(source, 1.0)
+        unknown = np.full(len(frames), "NaT", "datetime64[ms]")
+        return (yield from _of_frames(frames, range(len(frames)), unknown, preview_shape))
+    path = Path(source).resolve()
+    if path.is_dir():
+        return (yield from _of_folder(path, preview_shape))
+    if not path.exists():
+        raise VisattnError(f"Cannot read {source}: there is no such folder or video.")
+    return (yield from _of_video(path, interval_s, preview_shape))
+
+
+def _of_folder(folder: Path, preview_shape: Shape) -> Work[Collection]:
+    yield Progress("Listing images", 0, 1)
+    names = list_images(folder)
+    if not names:
+        raise VisattnError(f"{folder} holds no images (JPEG, PNG, TIFF, BMP, WebP, AVIF or PPM).")
+    if len(names) > MAX_IMAGES:
+        raise VisattnError(f"{folder} holds more than {MAX_IMAGES:,} images: open a part of it.")
+    found = yield from scan(folder, names, preview_shape, cached=True)
+    readable = found.causes == ""
+    skipped = [(names[row], found.causes[row]) for row in np.flatnonzero(~readable)]
+    if not readable.any():
+        raise VisattnError(f"No image in {folder} can be read, such as {': '.join(skipped[0])}.")
+    shapes, counts = np.unique(found.full_shapes[readable], axis=0, return_counts=True)
+    height, width = shapes[counts.argmax()].tolist()
+    whole = Collection(
+        folder, names, found.times, (height, width), found.thumbnails, _Files(folder), skipped
+    )
+    return whole.subset(np.flatnonzero(readable))
+
+
+def _of_video(path: Path, interval_s: float, preview_shape: Shape) -> Work[Collection]:
+    from napari_visattn.media.opening import open_source
+
+    if not 0 < interval_s < np.inf:
+        raise VisattnError(f"The interval must be above 0 seconds, not {interval_s}.")
+    video = open_source(path)
+    # The first frame of each interval. The tolerance keeps 0.3 / 0.1 from rounding down to 2.
+    _, indices = np.unique(np.floor((video.times_s + 1e-6) / interval_s), return_index=True)
+    times = np.rint(1000 * video.times_s[indices]).astype(np.int64).astype("datetime64[ms]")
+    try:
+        sampled = yield from _of_frames(video, indices.tolist(), times, preview_shape)
+    except BaseException:
+        video.close()
+        raise
+    return dataclasses.replace(sampled, path=path, interval_s=interval_s)
+
+
+def _of_frames(
+    source: FrameSource, indices: Sequence[int], times: np.ndarray, preview_shape: Shape
+) -> Work[Collection]:
+    names = [f"{FRAME_PREFIX}{index:06d}" for index in indices]
+    pictures = _Frames(source)
+    previews = yield from pictures.thumbnails(names, preview_shape, cached=True)
+    return Collection(None, names, times, source.shape, previews, pictures)
+
+
+@dataclass(frozen=True)
+class _Files:
+    folder: Path
+
+    def image(self, name: str, shape: Shape | None) -> np.ndarray:
+        return read_image(self.folder / name, shape)
+
+    def thumbnails(self, names: Sequence[str], shape: Shape, cached: bool) -> Work[np.ndarray]:
+        found = yield from scan(self.folder, names, shape, cached=cached)
+        for row in np.flatnonzero(found.causes != ""):
+            raise VisattnError(f"Cannot read {self.folder / names[row]}: {found.causes[row]}.")
+        return found.thumbnails
+
+    def identity(self, names: Sequence[str]) -> object:
+        return [file_identity(f"{self.folder}{os.sep}{name}") for name in names]
+
+    def close(self) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class _Frames:
+    source: FrameSource
+
+    def image(self, name: str, shape: Shape | None) -> np.ndarray:
+        frame = self.source.frame(int(name.removeprefix(FRAME_PREFIX)))
+        return frame if shape is None else resized(frame, shape)
+
+    def thumbnails(self, names: Sequence[str], shape: Shape, cached: bool) -> Work[np.ndarray]:
+        identity = self.identity(names) if cached else None
+        key = identity and cache.key("thumbnails", shape, identity)
+        if key and (stored := cache.load(key)):
+            return stored["thumbnails"]
+        thumbnails = np.empty((len(names), *shape, 3), np.uint8)
+        for row, name in enumerate(names):
+            thumbnails[row] = self.image(name, shape)
+            yield Progress(STAGE, row + 1, len(names))
+        if key:
+            cache.store(key, {"thumbnails": thumbnails})
+        return thumbnails
+
+    def identity(self, names: Sequence[str]) -> object | None:
+        return None if self.source.identity is None else (self.source.identity, list(names))
+
+    def close(self) -> None:
+        self.source.close()

@@ -1,0 +1,136 @@
+"""Still images as upright 8-bit RGB, whatever their depth, mode and rotation."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import cv2
+import numpy as np
+from natsort import natsort_keygen, ns
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.media.capture_times import capture_time
+from napari_visattn.media.source import Shape
+from napari_visattn.storage import PathLike
+
+IMAGE_SUFFIXES = (
+    ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".avif", ".ppm", ".pgm",
+)  # fmt: skip
+# Pillow picks a decoder by content, and some of its others start outside programs.
+DECODERS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "PPM", "GIF")
+UPRIGHTING = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+QUARTER_TURNS = (5, 6, 7, 8)
+
+_natural = natsort_keygen(alg=ns.IGNORECASE)
+
+
+class UnreadableImageError(VisattnError):
+    """An image file that gives no picture, with the `cause` on its own."""
+
+    def __init__(self, path: PathLike, cause: str) -> None:
+        super().__init__(f"Cannot read {path}: {cause}.")
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class Still:
+    """What one opening of an image file gives."""
+
+    pixels: np.ndarray
+    full_shape: Shape
+    taken: datetime | None
+
+
+def read_image(path: PathLike, shape: Shape | None = None) -> np.ndarray:
+    """Return the picture as upright (height, width, 3) uint8, stretched to `shape` if given."""
+    return read_still(path, shape).pixels
+
+
+def read_still(path: PathLike, shape: Shape | None = None) -> Still:
+    """Read the picture, its upright size and its capture time. JPEGs decode at reduced size."""
+    try:
+        with Image.open(path, formats=DECODERS) as image:
+            return _decode(image, os.fspath(path), shape)
+    except UnidentifiedImageError as error:
+        raise UnreadableImageError(path, "it is not an image") from error
+    except Image.DecompressionBombError as error:
+        limit = f"{2e-6 * (Image.MAX_IMAGE_PIXELS or 0):.0f}"
+        raise UnreadableImageError(path, f"it has more than {limit} million pixels") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        cause = getattr(error, "strerror", None) or "it is damaged or cut short"
+        raise UnreadableImageError(path, cause) from error
+
+
+def _decode(image: Image.Image, path: str, shape: Shape | None) -> Still:
+    width, height = image.size
+    exif = image.getexif()
+    if shape is not None:
+        turned = exif.get(ExifTags.Base.Orientation) in QUARTER_TURNS
+        image.draft(None, shape if turned else shape[::-1])
+    taken = capture_time(exif, path)
+    image.load()
+    # Asked again, because loading a TIFF turns it and drops the tag.
+    orientation = exif.get(ExifTags.Base.Orientation)
+    if orientation in UPRIGHTING:
+        image = image.transpose(UPRIGHTING[orientation])
+    full_shape = (width, height) if orientation in QUARTER_TURNS else (height, width)
+    pixels = _rgb(image)
+    return Still(pixels if shape is None else resized(pixels, shape), full_shape, taken)
+
+
+def _rgb(image: Image.Image) -> np.ndarray:
+    if image.mode[0] in "IF":
+        # Pillow's own conversion would clip these at 255.
+        values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+        white = 65535 if image.mode[0] == "I" else 1
+        image = Image.fromarray(
+            np.rint(values.clip(0) * (255 / max(white, values.max()))).astype(np.uint8)
+        )
+    elif image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def resized(pixels: np.ndarray, shape: Shape) -> np.ndarray:
+    """Return the whole picture stretched to `shape`, averaged over areas where it shrinks."""
+    shrinks = shape[0] <= pixels.shape[0] or shape[1] <= pixels.shape[1]
+    method = cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
+    return cv2.resize(pixels, shape[::-1], interpolation=method)
+
+
+def list_images(folder: PathLike) -> list[str]:
+    """Return the images under `folder`, as relative POSIX paths with `img2` before `img10`.
+
+    Hidden files and folders and Zarr stores are passed over. Links are followed, once each.
+    """
+    return list(_walk(Path(folder), "", set()))
+
+
+def _walk(folder: Path, prefix: str, visited: set[Path]) -> Iterator[str]:
+    if folder.resolve() in visited:
+        return
+    visited.add(folder.resolve())
+    try:
+        with os.scandir(folder) as entries:
+            found = [(entry.name, entry.is_dir()) for entry in entries if entry.name[0] != "."]
+    except OSError as error:
+        raise VisattnError(f"Cannot read {folder}: {error.strerror}.") from error
+    images = [
+        name for name, is_folder in found if not is_folder and name.lower().endswith(IMAGE_SUFFIXES)
+    ]
+    for name in sorted(images, key=lambda name: (_natural(name.rpartition(".")[0]), name)):
+        yield prefix + name
+    folders = [name for name, is_folder in found if is_folder and not name.endswith(".zarr")]
+    for name in sorted(folders, key=lambda name: (_natural(name), name)):
+        yield from _walk(folder / name, f"{prefix}{name}/", visited)
