@@ -1,0 +1,203 @@
+"""Runs long work beside the window, with progress, Cancel and its error."""
+
+import atexit
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any, TypeVar
+
+from napari.utils.notifications import notification_manager
+from qtpy.QtCore import QTimer, Signal
+from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.progress import Progress, Work
+from visattn_plugins.widgets.panel import Panel, button, row
+from visattn_plugins.widgets.text import Note
+
+T = TypeVar("T")
+POLL_MS = 15
+PATIENCE_S = 5.0
+
+
+class Job(threading.Thread):
+    """A thread that drives one `Work`. It knows no widget: the window asks it for news."""
+
+    def __init__(self, work: Work[Any], after: "Job | None", every_partial: bool) -> None:
+        super().__init__(name="visattn-job", daemon=True)
+        self.step: Progress | None = None
+        self.partials: deque[Any] = deque(maxlen=None if every_partial else 1)
+        self.result: Any = None
+        self.error: Exception | None = None
+        self.cancelled = False
+        self._work, self._after = work, after
+        _jobs.add(self)
+
+    def run(self) -> None:
+        """Wait for the job before, then step until the work ends or is cancelled."""
+        if self._after is not None:
+            self._after.join()
+            self._after = None
+        try:
+            with closing(self._work):
+                while not self.cancelled:
+                    self.step = next(self._work)
+                    if self.step.partial is not None:
+                        self.partials.append(self.step.partial)
+        except StopIteration as stop:
+            self.result = stop.value
+        except Exception as error:
+            self.error = error
+
+    def stop(self) -> None:
+        """Cancel, and give the current step time to end."""
+        self.cancelled = True
+        self.join(PATIENCE_S)
+
+
+_jobs: "weakref.WeakSet[Job]" = weakref.WeakSet()
+
+
+@atexit.register
+def _stop_jobs() -> None:
+    for job in list(_jobs):
+        job.stop()
+
+
+def explain(error: Exception) -> str:
+    """Return an error as one sentence. A fault of ours also goes to napari, with its traceback."""
+    if isinstance(error, VisattnError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this."
+    notification_manager.receive_error(type(error), error, error.__traceback__)
+    return f"Something went wrong: {error!r}"
+
+
+class Runner(QWidget):
+    """A progress bar with Cancel while work runs, and a line for its outcome afterwards.
+
+    Callbacks run in the window's thread, and never for work that was cancelled or replaced.
+    Closing `panel` cancels the work.
+    """
+
+    busy_changed = Signal(bool)
+    cancelled = Signal()
+
+    def __init__(self, panel: Panel) -> None:
+        super().__init__()
+        self.bar = QProgressBar()
+        self.bar.setTextVisible(False)
+        self.bar.setFixedHeight(12)
+        self.cancel_button = button("Cancel", "Stop this work.", self.cancel)
+        self.note = Note()
+        self._progress = row(self.bar, self.cancel_button)
+        self._progress.hide()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        layout.addWidget(self._progress)
+        layout.addWidget(self.note)
+        self._job: Job | None = None
+        self._on_result: Callable[[Any], object] | None = None
+        self._on_partial: Callable[[Any], object] | None = None
+        self._timer = QTimer(self)
+        self._timer.setInterval(POLL_MS)
+        self._timer.timeout.connect(self._poll)
+        panel.on_close(self._shut_down)
+
+    @property
+    def busy(self) -> bool:
+        """Whether work is running, or its result is yet to be handed over."""
+        return self._job is not None and not self._job.cancelled
+
+    def start(
+        self,
+        work: Work[T],
+        on_result: Callable[[T], object] | None = None,
+        on_partial: Callable[[Any], object] | None = None,
+        *,
+        every_partial: bool = False,
+    ) -> None:
+        """Run `work`, in place of any that is running.
+
+        `on_partial` gets the newest `Progress.partial` whenever the window has time, or with
+        `every_partial` each one in turn.
+        """
+        if self._job is not None:
+            self._job.cancelled = True
+        self._job = Job(work, self._job, every_partial)
+        self._on_result, self._on_partial = on_result, on_partial
+        self._job.start()
+        self.bar.setRange(0, 0)
+        self._set_busy(True)
+
+    def call(
+        self, stage: str, function: Callable[[], T], on_result: Callable[[T], object] | None = None
+    ) -> None:
+        """Run a blocking function that reports no progress."""
+
+        def work() -> Work[T]:
+            yield Progress(stage, 0, 0)
+            return function()
+
+        self.start(work(), on_result)
+
+    def cancel(self) -> None:
+        """Stop at the work's next step, without waiting for it."""
+        if self._job is not None and self.busy:
+            self._job.cancelled = True
+            self._set_busy(False)
+            self.note.say("Cancelled.", "hint")
+            self.cancelled.emit()
+
+    def fail(self, error: Exception) -> None:
+        """Show an error, from the work or from anything else in the dock."""
+        self.note.say(explain(error), "error")
+
+    def _set_busy(self, busy: bool) -> None:
+        self._progress.setVisible(busy)
+        self.note.say("")
+        if busy:
+            self._timer.start()
+        else:
+            self._timer.stop()
+            self._on_result = self._on_partial = None
+        self.busy_changed.emit(busy)
+
+    def _poll(self) -> None:
+        job = self._job
+        if job is None or job.cancelled:
+            self._timer.stop()
+            return
+        ended = not job.is_alive()
+        if (step := job.step) is not None:
+            self.bar.setRange(0, 1000 if step.total else 0)
+            self.bar.setValue(round(1000 * min(step.done / (step.total or 1), 1)))
+            self.note.say(step.stage, "hint")
+        for _ in range(len(job.partials)):
+            partial = job.partials.popleft()
+            if self._on_partial is not None and not job.cancelled:
+                self._on_partial(partial)
+        if ended and not job.cancelled:
+            self._hand_over(job)
+
+    def _hand_over(self, job: Job) -> None:
+        on_result, self._job = self._on_result, None
+        self._set_busy(False)
+        if job.error is not None:
+            self.fail(job.error)
+        elif on_result is not None:
+            try:
+                on_result(job.result)
+            except (VisattnError, OSError) as error:
+                self.fail(error)
+
+    def _shut_down(self) -> None:
+        self._on_result = self._on_partial = None
+        if self._job is not None:
+            self._job.stop()

@@ -1,0 +1,29 @@
+import threading
+
+import pytest
+
+
+@pytest.fixture
+def viewer(make_napari_viewer):
+    """A napari window that is not shown. No job of ours may outlive it."""
+    made = make_napari_viewer()
+    yield made
+    made.window.remove_dock_widget("all")
+    made.layers.clear()
+    assert not [thread for thread in threading.enumerate() if thread.name == "visattn-job"]
+
+
+@pytest.fixture
+def settle(qtbot):
+    """Wait until no runner in a widget, or in any dock of a viewer, has work left."""
+    from visattn_plugins.widgets.runner import Runner
+
+    def wait(owner, timeout_s=120):
+        def idle():
+            is_viewer = hasattr(owner, "layers")
+            docks = owner.window.dock_widgets.values() if is_viewer else [owner]
+            return not any(runner.busy for dock in docks for runner in dock.findChildren(Runner))
+
+        qtbot.waitUntil(idle, timeout=timeout_s * 1000)
+
+    return wait
