@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -46,7 +47,7 @@ class Collection:
     names : Relative POSIX paths, or `frame000120` for frame 120 of a video or an array.
     times : datetime64[ms] on the camera's clock, NaT where unknown. A video's count from
         1970-01-01, and it is not `dated`.
-    shape : The commonest height and width.
+    shapes : (n, 2) upright heights and widths.
     previews : (n, height, width, 3) uint8 thumbnails, made while opening.
     skipped : The name and cause of each file that gave no picture.
     interval_s : The time between a video's samples. None for the other kinds.
@@ -55,7 +56,7 @@ class Collection:
     path: Path | None
     names: list[str]
     times: np.ndarray
-    shape: Shape
+    shapes: np.ndarray
     previews: np.ndarray
     pictures: _Pictures
     skipped: list[tuple[str, str]] = field(default_factory=list)
@@ -71,6 +72,11 @@ class Collection:
     def dated(self) -> bool:
         """Whether `times` are dates, and not time into a video."""
         return self.interval_s is None
+
+    @cached_property
+    def shape(self) -> Shape:
+        """The commonest height and width."""
+        return Counter(map(tuple, self.shapes.tolist())).most_common(1)[0][0]
 
     @cached_property
     def identity(self) -> str | None:
@@ -105,9 +111,8 @@ class Collection:
         names = [self.names[index] for index in indices]
         if names == self.names:
             return self
-        return dataclasses.replace(
-            self, names=names, times=self.times[indices], previews=self.previews[indices]
-        )
+        times, shapes, previews = self.times[indices], self.shapes[indices], self.previews[indices]
+        return dataclasses.replace(self, names=names, times=times, shapes=shapes, previews=previews)
 
     def close(self) -> None:
         """Let go of a video's file and frames."""
@@ -151,10 +156,8 @@ def _of_folder(folder: Path, preview_shape: Shape) -> Work[Collection]:
     skipped = [(names[row], found.causes[row]) for row in np.flatnonzero(~readable)]
     if not readable.any():
         raise VisattnError(f"No image in {folder} can be read, such as {': '.join(skipped[0])}.")
-    shapes, counts = np.unique(found.full_shapes[readable], axis=0, return_counts=True)
-    height, width = shapes[counts.argmax()].tolist()
     whole = Collection(
-        folder, names, found.times, (height, width), found.thumbnails, _Files(folder), skipped
+        folder, names, found.times, found.full_shapes, found.thumbnails, _Files(folder), skipped
     )
     return whole.subset(np.flatnonzero(readable))
 
@@ -182,7 +185,8 @@ def _of_frames(
     names = [f"{FRAME_PREFIX}{index:06d}" for index in indices]
     pictures = _Frames(source)
     previews = yield from pictures.thumbnails(names, preview_shape, cached=True)
-    return Collection(None, names, times, source.shape, previews, pictures)
+    shapes = np.tile(source.shape, (len(names), 1))
+    return Collection(None, names, times, shapes, previews, pictures)
 
 
 @dataclass(frozen=True)
