@@ -1,0 +1,56 @@
+"""Numbers as people write them: either decimal mark, grouped thousands, a typographic minus."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from napari_visattn.errors import VisattnError
+
+MISSING = [
+    *("", ".", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "None", "null", "NULL"),
+    *("-1.#IND", "-1.#INF", "1.#INF", "-1.#QNAN", "1.#QNAN"),  # Older Windows software's NaN.
+]
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def _grouped(mark: str) -> str:
+    return rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+"
+
+
+def proven_decimal_mark(cells: pd.Series) -> str | None:
+    """Return the decimal mark that a cell proves: 0,5 and 1.234,5 do, but 1,234 does not."""
+    for mark, other in _OTHER_MARK.items():
+        fraction = cells.str.contains(rf"[{mark}]\d+(?:[eE][+-]?\d+)?\s*$")
+        proof = fraction & ~cells.str.fullmatch(rf"\s*{_grouped(mark)}\s*")
+        if (proof | cells.str.contains(rf"[{other}]\d{{3}}[{other}]\d{{3}}")).any():
+            return mark
+    return None
+
+
+def parse_numbers(cells: pd.Series, path: Path, table_mark: str | None, usual: str) -> pd.Series:
+    """Return a column of text, indexed by row number, as floats with NaN where it is empty.
+
+    The decimal mark is the one that the column proves, else `table_mark`, which its neighbours
+    prove. With no proof only the `usual` mark is believed: the other may group thousands.
+    """
+    tidy = cells.str.normalize("NFKC").str.strip().str.replace("−", "-")
+    tidy = tidy.mask(tidy.isin(MISSING), "")
+    mark = proven_decimal_mark(tidy) or table_mark
+    if mark is None:
+        mark = usual
+        doubtful = tidy.str.fullmatch(_grouped(_OTHER_MARK[usual]))
+        advice = "which may be a fraction or a thousand times more: save it with more decimals, or"
+        _refuse(cells[doubtful], path, f"{advice} with no thousands separator")
+    separators = f"{_OTHER_MARK[mark]} '’"
+    grouped = tidy.str.fullmatch(rf"{_grouped(separators)}(?:[{mark}]\d*)?")
+    tidy[grouped] = tidy[grouped].str.replace(f"[{separators}]", "", regex=True)
+    values = pd.to_numeric(tidy.str.replace(",", ".") if mark == "," else tidy, errors="coerce")
+    _refuse(cells[(tidy != "") & ~np.isfinite(values)], path, "which is not a number")
+    return values.astype(float)
+
+
+def _refuse(cells: pd.Series, path: Path, cause: str) -> None:
+    if len(cells):
+        row, value = cells.index[0], cells.iloc[0][:40]
+        raise VisattnError(f"{path}, row {row}: {cells.name} is {value!r}, {cause}.")

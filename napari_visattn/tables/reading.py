@@ -1,0 +1,140 @@
+"""Reading a table as people save it. Nothing is a number unless the caller says so."""
+
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.storage import PathLike
+from napari_visattn.tables.formulas import unprotect
+from napari_visattn.tables.header import Column, Table, choices, find_table, likely_table
+from napari_visattn.tables.numbers import MISSING, parse_numbers, proven_decimal_mark
+from napari_visattn.tables.text import TextFile, read_text
+
+_SAMPLE_ROWS = 200
+_TOTALS = re.compile(rb'[\r\n]"?(grand )?(totals?|sum|mean|average)\b[^\r\n]*[\s,;]*\Z', re.I)
+
+
+def read_table(
+    path: PathLike,
+    columns: Sequence[Column] = (),
+    numbers: Sequence[Column] = (),
+    optional: Sequence[Column] = (),
+) -> pd.DataFrame:
+    """Read every named column of a delimited text file, leaving out empty rows.
+
+    `columns` must be there. `numbers` become floats, NaN where empty. All others are text as
+    written, without surrounding spaces and "" where empty. A column in any of the three lists is
+    found in any case and punctuation, and comes back in the list's spelling.
+    """
+    table = require_table(read_text(path), columns)
+    spelling = {table.position(name): choices(name)[0] for name in (*optional, *numbers, *columns)}
+    names = {at: spelling.get(at, name) for at, name in enumerate(table.names) if name}
+    if len(set(names.values())) < len(names):
+        twice = pd.Series(names).mode()[0]
+        raise VisattnError(f"{path} has two columns named {twice}.")
+    numeric = {table.position(name) for name in numbers}
+    frame = _read(table, names, [at for at in names if at in numeric])
+    text = [name for at, name in names.items() if at not in numeric]
+    return frame.astype(dict.fromkeys(text, str)).reset_index(drop=True)
+
+
+def require_table(file: TextFile, columns: Sequence[Column]) -> Table:
+    """Return the table that has `columns`, or say which of them is missing."""
+    if columns and (table := find_table(file, columns)):
+        return table
+    table = likely_table(file)
+    if missing := [" or ".join(choices(column)) for column in columns if not table.has(column)]:
+        found = ", ".join(table.names)[:200]
+        raise VisattnError(f"{file.path} has no column {missing[0]}: its columns are {found}.")
+    return table
+
+
+def read_columns(
+    table: Table, numbers: Sequence[Column | None] = (), text: Sequence[Column | None] = ()
+) -> pd.DataFrame:
+    """Read those of the named columns that are there, indexed by their row in the file.
+
+    Text comes as categories: a tracker's table repeats a few names over millions of rows.
+    """
+    numeric, textual = (
+        {at: choices(c)[0] for c in group if c and (at := table.position(c)) is not None}
+        for group in (numbers, text)
+    )
+    return _read(table, textual | numeric, list(numeric))
+
+
+def _read(table: Table, names: dict[int, str], numeric: list[int]) -> pd.DataFrame:
+    path, beyond = table.file.path, len(table.names)
+    if numeric and _TOTALS.search(table.file.data[-10_000:]):
+        raise VisattnError(f"The last row of {path} holds totals, not data: remove it.")
+    # Our own header has one more column, which catches the cells of a row that is too long.
+    header = table.separator.join(map(str, range(beyond + 1))).encode() + b"\n"
+    start = sum(map(len, table.file.head[: table.first_line]))
+    body = b"".join([header, memoryview(table.file.data)[start:]])
+
+    def parse(positions: list[int], **options: Any) -> pd.DataFrame:
+        return _parse(table, body, positions, **options)
+
+    usual = "," if table.separator == ";" else "."
+    sample = parse(numeric, dtype=str, nrows=_SAMPLE_ROWS).to_numpy().ravel()
+    mark = proven_decimal_mark(pd.Series(sample, dtype=str))
+    text = [at for at in (*names, beyond) if at not in numeric]
+    frame = parse(
+        [*numeric, *text],
+        dtype=dict.fromkeys(text, object),
+        na_values=dict.fromkeys(numeric, MISSING),
+        decimal=mark or usual,
+    )
+    if unusual := [at for at in numeric if not _finite_numbers(frame[at])]:
+        for at, cells in parse(unusual, dtype=str).items():
+            frame[at] = parse_numbers(cells.rename(names[at]), path, mark, usual)
+    for at in text:
+        frame[at] = _tidy_text(frame[at])
+    if len(too_long := frame.index[frame[beyond] != ""]):
+        raise VisattnError(f"{path}, row {too_long[0]}: there are more cells than column names.")
+    filled = np.zeros(len(frame), dtype=bool)
+    for at in names:
+        filled |= (frame[at].notna() if at in numeric else frame[at] != "").to_numpy()
+    frame = frame[list(names)].astype(dict.fromkeys(numeric, float)).rename(columns=names)
+    return frame if filled.all() else frame[filled]
+
+
+def _parse(table: Table, body: bytes, positions: list[int], **options: Any) -> pd.DataFrame:
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                io.BytesIO(body),
+                sep=table.separator,
+                header=0,
+                names=range(len(table.names) + 1),
+                usecols=positions,
+                index_col=False,
+                keep_default_na=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                **options,
+            )
+    except (ValueError, OverflowError) as error:
+        cause = (
+            "a quotation mark is never closed" if "EOF inside" in str(error) else "it is damaged"
+        )
+        raise VisattnError(f"Cannot read the table in {table.file.path}: {cause}.") from error
+    return frame.set_axis(frame.index + table.first_line + 1)
+
+
+def _finite_numbers(column: pd.Series) -> bool:
+    return column.dtype.kind in "iufb" and not np.isinf(column).any()
+
+
+def _tidy_text(cells: pd.Series) -> pd.Categorical:
+    written, spellings = pd.factorize(cells)
+    tidy = [unprotect(cell.strip()) for cell in spellings]
+    # The last entry serves the cells that a short row lacks, whose code is -1.
+    codes, categories = pd.factorize(pd.Index([*tidy, ""], dtype=str))
+    return pd.Categorical.from_codes(codes[written], categories)
