@@ -1,0 +1,134 @@
+"""The E step: from a shard of images to their mappings and summable statistics."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_visattn.compute.backend import Array, Backend, namespace
+from napari_visattn.compute.epitome_palettes import powers
+from napari_visattn.compute.epitome_windows import add_windows, smallest
+from napari_visattn.epitome.layout import Layout, deviation, look_statistics
+from napari_visattn.epitome.likelihoods import likelihood_of
+from napari_visattn.epitome.measurements import Measurements
+from napari_visattn.epitome.model import Geometry, Mappings, Statistics
+from napari_visattn.epitome.torus import lattice
+from napari_visattn.epitome.transforms import transformed, variants
+
+CANDIDATES = 12
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A shard of images at their best mappings, on the device."""
+
+    images: Array
+    """(n, channels, h, w), after their transformations."""
+    looks: Array
+    shifts: Array
+    transforms: Array
+    energy: Array
+    """(n,): the free energy, given the mapping."""
+    evidence: Array
+    """(n, channels, h, w): what each image adds to the pixels under it."""
+
+
+class Search:
+    """An epitome on a device, ready to place images.
+
+    With a thousand pixels an image, q(ℓ) has all its weight on one shift. So every shift of a grid
+    is scored roughly, the best few exactly, and the winner's neighbours down to single pixels.
+    """
+
+    def __init__(self, geometry: Geometry, statistics: Statistics, backend: Backend) -> None:
+        """Do the M step on `statistics`, which are on the device."""
+        self.geometry, self.backend = geometry, backend
+        self.likelihood = likelihood_of(geometry, statistics)
+        self.layout = Layout(geometry, statistics.looks)
+        self.cells = backend.upload(lattice(geometry.grid) * geometry.step)
+        self._around = backend.upload(lattice((3, 3)) - 1)
+        self._sides = backend.upload(np.array(geometry.shifts))
+
+    def place(self, shard: Measurements) -> Placed:
+        """Return the images at their best transformations and shifts."""
+        xp = self.backend.xp
+        choices = transformed(upload_images(shard, self.backend), self.geometry.parameters)
+        looks = self.backend.upload(shard.looks)
+        steering = self.layout.cost(looks)
+        found = [self._best_shift(choices[:, r, ...], steering) for r in range(choices.shape[1])]
+        shifts, costs = (xp.stack(parts, axis=1) for parts in zip(*found, strict=True))
+        transforms = xp.argmin(costs, axis=1)
+        images, shifts = pick(choices, transforms), pick(shifts, transforms)
+        return Placed(images, looks, shifts, transforms, *self.likelihood.explain(images, shifts))
+
+    def _best_shift(self, images: Array, steering: Array) -> tuple[Array, Array]:
+        """Return each image's shift, and its cost on a scale that all transformations share."""
+        xp = self.backend.xp
+        rough = self.likelihood.rough_energy(images)
+        usual = xp.mean(rough, axis=1, keepdims=True)
+        rough = rough - usual
+        unit = deviation(rough)
+        cells = smallest(rough / unit + steering, min(CANDIDATES, rough.shape[1]))
+        shifts = xp.reshape(
+            xp.take(self.cells, xp.reshape(cells, (-1,)), axis=0), (*cells.shape, 2)
+        )
+        steering = xp.take_along_axis(steering, cells, axis=1)
+        energy = self.likelihood.energy(images, shifts)
+        best = xp.argmin(energy / unit + steering, axis=1)
+        steering = pick(steering, best)
+        stride = self.geometry.step
+        while stride > 1:
+            stride = (stride + 1) // 2
+            shifts = (pick(shifts, best)[:, None, :] + stride * self._around) % self._sides
+            energy = self.likelihood.energy(images, shifts)
+            best = xp.argmin(energy, axis=1)
+        return pick(shifts, best), pick((energy - usual) / unit, best) + steering
+
+
+def e_step(search: Search, shard: Measurements) -> tuple[Statistics, Mappings]:
+    """Return what the images add to the statistics, and where they map."""
+    placed = search.place(shard)
+    statistics = statistics_of(
+        search.geometry, placed.images, placed.looks, placed.shifts, placed.evidence
+    )
+    return statistics, mappings_of(search, placed)
+
+
+def statistics_of(
+    geometry: Geometry, images: Array, looks: Array, shifts: Array, evidence: Array
+) -> Statistics:
+    """Return the sums over images that lay `evidence` at `shifts`."""
+    xp, parameters = namespace(images), geometry.parameters
+    palettes = xp.zeros((7, parameters.stels), dtype=xp.float32, device=images.device)
+    if parameters.has_stels and parameters.palette_prior:
+        palettes = xp.tensordot(powers(images), evidence, axes=((0, 2, 3), (0, 2, 3)))
+    pixels = add_windows(evidence, shifts, geometry.shape)
+    return Statistics(pixels, look_statistics(geometry, looks, shifts), palettes)
+
+
+def mappings_of(search: Search, placed: Placed) -> Mappings:
+    """Return the mappings in host memory, with the cost of naming one among all alike."""
+    shifts, transforms, energy = map(
+        search.backend.download, (placed.shifts, placed.transforms, placed.energy)
+    )
+    return Mappings(shifts, transforms, energy.astype(float) + mapping_cost(search.geometry))
+
+
+def mapping_cost(geometry: Geometry) -> float:
+    """Return −log p(ℓ, r) under the uniform prior."""
+    return math.log(math.prod(geometry.shifts) * len(variants(geometry.parameters)))
+
+
+def upload_images(shard: Measurements, backend: Backend) -> Array:
+    """Return the shard's values on the device, from 0 to 1."""
+    return backend.xp.astype(backend.upload(shard.values), backend.xp.float32) / 255
+
+
+def pick(choices: Array, chosen: Array) -> Array:
+    """Return `choices[i, chosen[i]]` for each i."""
+    xp = namespace(choices)
+    count, each, *rest = choices.shape
+    if each == 1:
+        return choices[:, 0, ...]
+    rows = chosen + each * xp.arange(count, device=chosen.device)
+    return xp.take(xp.reshape(choices, (count * each, *rest)), rows, axis=0)

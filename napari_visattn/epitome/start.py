@@ -1,0 +1,62 @@
+"""The statistics that learning starts from."""
+
+import numpy as np
+
+from napari_visattn.compute.backend import Array, Backend, namespace
+from napari_visattn.compute.epitome_palettes import powers
+from napari_visattn.epitome.e_step import statistics_of, upload_images
+from napari_visattn.epitome.layout import NEIGHBOURHOOD, Layout, look_statistics
+from napari_visattn.epitome.measurements import Measurements
+from napari_visattn.epitome.model import Geometry, Statistics
+from napari_visattn.epitome.torus import lattice
+
+ORDERING_STEPS = 40
+ORDERING_BATCH = 256
+
+
+def first_shifts(
+    geometry: Geometry, looks: np.ndarray, backend: Backend, random: np.random.Generator
+) -> np.ndarray:
+    """Return shifts (n, 2) that put like looks together, or random ones without cohesion.
+
+    This is a self-organising map: neighbourhoods shrink from a fifth of the epitome to their usual
+    size, so that the coarse arrangement settles before the fine one.
+    """
+    cells = lattice(geometry.grid) * geometry.step
+    shifts = random.choice(cells, len(looks))
+    if not geometry.parameters.cohesion:
+        return shifts
+    on_device = backend.upload(looks)
+    widest = max(geometry.shape[0] / 5 / (NEIGHBOURHOOD * geometry.window[0]), 1)
+    turns = np.array_split(
+        np.arange(len(looks)), max(len(looks) // ORDERING_BATCH, min(4, len(looks)))
+    )
+    for step, reach in enumerate(np.geomspace(widest, 1, ORDERING_STEPS)):
+        layout = Layout(
+            geometry, look_statistics(geometry, on_device, backend.upload(shifts)), reach
+        )
+        turn = turns[step % len(turns)]
+        cost = layout.cost(backend.upload(looks[turn]))
+        shifts[turn] = cells[backend.download(backend.xp.argmin(cost, axis=1))]
+    return shifts
+
+
+def first_statistics(
+    geometry: Geometry, sample: Measurements, shifts: np.ndarray, backend: Backend
+) -> Statistics:
+    """Return the statistics of images at `shifts`, with stels that stand for brightness."""
+    images, parameters = upload_images(sample, backend), geometry.parameters
+    evidence = _by_brightness(images, parameters.stels) if parameters.has_stels else powers(images)
+    looks, on_device = backend.upload(sample.looks), backend.upload(shifts)
+    return statistics_of(geometry, images, looks, on_device, evidence)
+
+
+def _by_brightness(images: Array, stels: int) -> Array:
+    """Return soft segmentations (n, S, h, w) from each image's darkest to its brightest parts."""
+    xp = namespace(images)
+    grey = xp.mean(images, axis=1, keepdims=True)
+    grey = grey - xp.mean(grey, axis=(2, 3), keepdims=True)
+    grey = xp.clip(grey / (xp.std(grey, axis=(2, 3), keepdims=True) + 1e-3), -1.5, 1.5)
+    levels = xp.linspace(-1.3, 1.3, stels, dtype=xp.float32, device=images.device)
+    weights = xp.exp(-(((grey - levels[:, None, None]) * (stels / 3)) ** 2)) + 1e-6
+    return weights / xp.sum(weights, axis=1, keepdims=True)
