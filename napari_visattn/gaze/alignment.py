@@ -1,0 +1,70 @@
+"""How a recording lines up with a video, in time and in space."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from napari_visattn.parameters import Parameters, parameter
+
+WEEK_S = 7 * 24 * 3600.0
+FAR = 100_000
+
+
+def _pixels(help: str, minimum: float = 0, advanced: bool = False) -> float:
+    return parameter(0.0, help, unit="px", minimum=minimum, maximum=FAR, advanced=advanced)
+
+
+@dataclass(frozen=True)
+class Alignment(Parameters):
+    """What the files leave unsaid or get wrong. Each field is also a column of a study table."""
+
+    trial: str = parameter("", "The trial or stimulus that stands for this video in the recording.")
+    start: Literal["auto", "first sample", "clock zero"] = parameter(
+        "auto", "When the first frame appeared; auto takes what the recording says."
+    )
+    start_message: str = parameter(
+        "", "Words of the message logged with the first frame; {video} stands for the video's name."
+    )
+    frame_pattern: str = parameter(
+        "", "The form of the messages logged with each frame, if not the usual.", advanced=True
+    )
+    timestamps: str = parameter(
+        "", "A file with the time of each frame on the tracker's clock.", advanced=True
+    )
+    offset_s: float = parameter(
+        0.0,
+        "Added to gaze times: more moves gaze to later frames.",
+        unit="s",
+        minimum=-WEEK_S,
+        maximum=WEEK_S,
+    )
+    placement: Literal["auto", "centred", "fitted", "stretched", "rectangle", "video pixels"] = (
+        parameter(
+            "auto",
+            "Where the video was on the screen: centred at its own size, fitted with its shape "
+            "kept, stretched to fill, or in a rectangle; auto takes what the recording says.",
+        )
+    )
+    screen_width: int = parameter(
+        0, "The screen's width; 0 takes the recording's.", unit="px", minimum=0, maximum=FAR
+    )
+    screen_height: int = parameter(
+        0, "The screen's height; 0 takes the recording's.", unit="px", minimum=0, maximum=FAR
+    )
+    video_left: float = _pixels("The rectangle's left edge on the screen.", -FAR)
+    video_top: float = _pixels("The rectangle's top edge on the screen.", -FAR)
+    shown_width: float = _pixels("The rectangle's width on the screen; 0 takes the video's.")
+    shown_height: float = _pixels("The rectangle's height on the screen; 0 takes the video's.")
+    shift_x: float = _pixels("Moves gaze to the right, in video pixels.", -FAR)
+    shift_y: float = _pixels("Moves gaze down, in video pixels.", -FAR)
+    flip_x: bool = parameter(False, "Mirror gaze from left to right.")
+    flip_y: bool = parameter(False, "Mirror gaze from top to bottom.")
+    pixels_per_degree: float = _pixels("Screen pixels in a degree; 0 if unknown.", advanced=True)
+    screen_width_cm: float = parameter(
+        0.0, "With distance_cm, gives degrees.", unit="cm", minimum=0, maximum=5000, advanced=True
+    )
+    distance_cm: float = parameter(
+        0.0, "From the eye to the screen.", unit="cm", minimum=0, maximum=5000, advanced=True
+    )
+    mapping: str = parameter(
+        "", "The column-mapping file, for a table in no known format.", advanced=True
+    )

@@ -1,0 +1,123 @@
+"""Fixations, pursuit, saccades and blinks: the tracker's own, or detected."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from napari_visattn.gaze.aligned import AlignedGaze, Trace
+from napari_visattn.gaze.detection import Kind, classify_samples, runs, sample_period_s
+from napari_visattn.parameters import Parameters, parameter
+
+
+@dataclass(frozen=True)
+class EventParameters(Parameters):
+    """How eye movements are told apart."""
+
+    source: Literal["detected", "tracker"] = parameter(
+        "detected",
+        "Trackers know no pursuit. A recording with no events of its own always has them detected.",
+    )
+    saccade_speed: float = parameter(
+        30.0,
+        "A saccade peaks this far above any pursuit under way, or more in a noisy recording.",
+        unit="°/s",
+        minimum=1,
+        maximum=500,
+        advanced=True,
+    )
+    pursuit_distance: float = parameter(
+        1.0,
+        "Gaze that glides this far between two saccades is pursuit.",
+        unit="°",
+        minimum=0,
+        maximum=50,
+        advanced=True,
+    )
+    assumed_width: float = parameter(
+        30.0,
+        "The picture's width for these thresholds, where pixels per degree are not known.",
+        unit="°",
+        minimum=1,
+        maximum=360,
+        advanced=True,
+    )
+
+
+COLUMNS = ["subject", "group", "kind", "start_s", "duration_s", "x", "y"]
+COLUMNS += ["amplitude_px", "amplitude_deg", "source"]
+
+
+def find_events(gaze: AlignedGaze, parameters: EventParameters) -> pd.DataFrame:
+    """Return a row for each event that overlaps the video, by trace and then time.
+
+    `start_s` is on the video's clock. `x` and `y` are the mean position in video pixels, and the
+    amplitude is from the first position to the last: in degrees only where the geometry is known.
+    """
+    tables = [_events_of(trace, gaze.shape[1], parameters) for trace in gaze.traces]
+    if not tables:
+        return pd.DataFrame(columns=COLUMNS)
+    events = pd.concat(tables, ignore_index=True)[COLUMNS]
+    ended = events.start_s + events.duration_s <= 0
+    return events[~(ended & (events.start_s < 0)) & (events.start_s < gaze.duration_s)]
+
+
+def _events_of(trace: Trace, picture_width: int, parameters: EventParameters) -> pd.DataFrame:
+    if trace.duration_s is not None:
+        first = np.flatnonzero(~np.isnan(trace.x))
+        table = _described(trace, first, first + 1, trace.duration_s[first])
+        return table.assign(kind="fixation", amplitude_px=np.nan, amplitude_deg=np.nan)
+    if parameters.source == "tracker" and trace.events is not None and len(trace.events):
+        own = trace.events.sort_values("start_s")
+        first = np.searchsorted(trace.clock_s, own.start_s)
+        stop = np.searchsorted(trace.clock_s, own.end_s, "right")
+        seen = stop > first
+        own = own[seen]
+        table = _described(trace, first[seen], stop[seen], (own.end_s - own.start_s).to_numpy())
+        return table.assign(kind=own.kind.to_numpy())
+    kinds = detect(trace, picture_width, parameters)
+    first, stop = runs(kinds)
+    named = kinds[first] != Kind.UNKNOWN
+    first, stop = first[named], stop[named]
+    duration_s = trace.clock_s[stop - 1] - trace.clock_s[first] + sample_period_s(trace.clock_s)
+    names = np.array([kind.name.lower() for kind in Kind])
+    table = _described(trace, first, stop, duration_s)
+    return table.assign(kind=names[kinds[first]], source="detected")
+
+
+def detect(trace: Trace, picture_width: int, parameters: EventParameters) -> np.ndarray:
+    """Return the `Kind` of each sample."""
+    scale = trace.pixels_per_degree or picture_width / parameters.assumed_width
+    degrees = np.stack([trace.x, trace.y * trace.stretch]) / scale
+    return classify_samples(
+        trace.clock_s, degrees, parameters.saccade_speed, parameters.pursuit_distance
+    )
+
+
+def _described(
+    trace: Trace, first: np.ndarray, stop: np.ndarray, duration_s: np.ndarray
+) -> pd.DataFrame:
+    valid = ~np.isnan(trace.x)
+    count, x, y = (
+        np.concatenate([[0], np.cumsum(np.where(valid, values, 0))])
+        for values in (1.0, trace.x, trace.y)
+    )
+    counts = np.where(count[stop] > count[first], count[stop] - count[first], np.nan)
+    # A movement starts from the sample before its first: at 30 Hz a saccade has only one.
+    before = np.where(valid[first - 1] & (first > 0), first - 1, first)
+    across, down = trace.x[stop - 1] - trace.x[before], trace.y[stop - 1] - trace.y[before]
+    return pd.DataFrame(
+        {
+            "subject": trace.observer,
+            "group": trace.group,
+            "start_s": trace.time_s[first],
+            "duration_s": duration_s,
+            "x": (x[stop] - x[first]) / counts,
+            "y": (y[stop] - y[first]) / counts,
+            "amplitude_px": np.hypot(across, down),
+            "amplitude_deg": np.hypot(across, down * trace.stretch)
+            / (trace.pixels_per_degree or np.nan),
+            "source": "tracker",
+        }
+    )

@@ -1,0 +1,184 @@
+"""A study: clips, each a video with its recordings, and what was set up for them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.aligned import AlignedGaze, Trace
+from napari_visattn.gaze.aligning import refuse_if_all_outside, traces, viewings_of
+from napari_visattn.gaze.alignment import Alignment
+from napari_visattn.gaze.intervals import Interval
+from napari_visattn.gaze.regions import Region
+from napari_visattn.gaze.viewings import Viewing
+from napari_visattn.media.opening import open_source
+from napari_visattn.media.source import FrameSource
+from napari_visattn.studies.recordings import read_viewings
+from napari_visattn.studies.setup import Scope, Setup, setup_path
+
+FILE_SETTINGS = ("timestamps", "mapping")
+"""The fields of `Alignment` that are paths, relative to the study table."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One gaze file of a clip. `subject` picks one of its subjects, or names its only one."""
+
+    gaze: Path
+    subject: str = ""
+    group: str = ""
+    alignment: Alignment = field(default_factory=Alignment)
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A video, a still or a folder of frames, with every recording of people watching it.
+
+    `columns` has the table's other columns, where all the clip's rows agree. `setup` holds only
+    this clip's adjustments and exclusions, so the `repr` changes exactly when its gaze may.
+    """
+
+    name: str
+    path: Path
+    rows: tuple[Row, ...]
+    folder: Path
+    fold: str | None = None
+    frame_rate: float | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    setup: Setup = field(default_factory=Setup)
+    intervals: tuple[Interval, ...] = field(default=(), repr=False)
+    regions: tuple[Region, ...] = field(default=(), repr=False)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every file that the clip names."""
+        alignments = [row.alignment.to_dict() for row in self.rows]
+        alignments += [adjustment.values for adjustment in self.setup.adjustments]
+        named = [each[name] for each in alignments for name in FILE_SETTINGS if each.get(name)]
+        paths = [self.path, *(row.gaze for row in self.rows), *(self.folder / n for n in named)]
+        return list(dict.fromkeys(paths))
+
+    def open_source(self) -> FrameSource:
+        """Open the pictures. The caller closes them."""
+        return open_source(self.path, frame_rate=self.frame_rate)
+
+    def gaze(self, source: FrameSource, *, with_excluded: bool = False) -> AlignedGaze:
+        """Return everyone's gaze on the clip, aligned as the table and the setup say."""
+        found: list[Trace] = []
+        for row, observers in self._observers(source, with_excluded):
+            of_row = list(self._traces(row, observers, source, with_excluded))
+            refuse_if_all_outside(of_row, source, row.gaze)
+            found += of_row
+        return AlignedGaze(found, source)
+
+    def _alignment(self, row: Row, observer: str) -> Alignment:
+        alignment = self.setup.alignment(row.alignment, Scope(self.name, observer or None))
+        paths = {name: getattr(alignment, name) for name in FILE_SETTINGS}
+        return replace(alignment, **{n: str(self.folder / p) for n, p in paths.items() if p})
+
+    def _excluded(self, observer: str) -> bool:
+        return self.setup.exclusion(Scope(self.name, observer)) is not None
+
+    def _observers(
+        self, source: FrameSource, with_excluded: bool
+    ) -> list[tuple[Row, dict[str, list[Viewing]]]]:
+        """Name each row's observers. Files that use the same name are told apart by their own."""
+        found = []
+        for row in self.rows:
+            excluded = bool(row.subject) and self._excluded(row.subject)
+            try:
+                if with_excluded or not excluded:
+                    alignment = self._alignment(row, row.subject)
+                    viewings = read_viewings(row.gaze, alignment, source.shape)
+                    found.append((row, _by_observer(row, viewings)))
+            except VisattnError:
+                if not excluded:
+                    raise
+        files = {(name, row.gaze) for row, named in found if not row.subject for name in named}
+        uses = Counter(name for name, _ in files)
+        return [
+            (row, {self._told_apart(n, row) if uses[n] > 1 else n: v for n, v in named.items()})
+            for row, named in found
+        ]
+
+    def _told_apart(self, name: str, row: Row) -> str:
+        twins = {other.gaze for other in self.rows if other.gaze.name == row.gaze.name}
+        return f"{name} ({'/'.join(row.gaze.parts[-2 if len(twins) > 1 else -1 :])})"
+
+    def _traces(
+        self,
+        row: Row,
+        observers: dict[str, list[Viewing]],
+        source: FrameSource,
+        with_excluded: bool,
+    ) -> Iterator[Trace]:
+        names = {own[0].subject: name for name, own in observers.items()}
+        alignments = {name: self._alignment(row, name) for name in observers}
+        # Subjects are searched together: one who never saw this video must not lend another trial.
+        alike = defaultdict(list)
+        for name, own in observers.items():
+            if with_excluded or not self._excluded(name):
+                alike[alignments[name].trial, alignments[name].start_message] += own
+        for viewings in alike.values():
+            for viewing in viewings_of(viewings, source, alignments[names[viewings[0].subject]]):
+                name = names[viewing.subject]
+                try:
+                    yield from traces(viewing, source, alignments[name], name, row.group)
+                except VisattnError:
+                    if not self._excluded(name):
+                        raise
+
+
+def _by_observer(row: Row, viewings: list[Viewing]) -> dict[str, list[Viewing]]:
+    subjects = defaultdict(list)
+    for viewing in viewings:
+        subjects[viewing.subject].append(viewing)
+    if not row.subject:
+        return {subject or row.gaze.stem: own for subject, own in subjects.items()}
+    if row.subject in subjects:
+        return {row.subject: subjects[row.subject]}
+    if len(subjects) > 1:
+        some = ", ".join(list(subjects)[:5])
+        raise VisattnError(f"{row.gaze} has no subject {row.subject}: it has {some} and the like.")
+    return {row.subject: viewings} if viewings else {}
+
+
+@dataclass(frozen=True)
+class Study:
+    """The clips of a study table, which for a single video may not have been written yet."""
+
+    path: Path
+    clips: tuple[Clip, ...]
+    setup: Setup = field(default_factory=Setup)
+    where: tuple[str, ...] = ()
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every file that the study names."""
+        named = (path for clip in self.clips for path in clip.inputs)
+        return list(dict.fromkeys([self.path, setup_path(self.path), *named]))
+
+    def clip(self, name: str) -> Clip:
+        """Return the clip with this name."""
+        for clip in self.clips:
+            if clip.name == name:
+                return clip
+        raise VisattnError(f"{self.path} has no clip named {name}.")
+
+    def with_setup(self, setup: Setup) -> Self:
+        """Return the study with `setup` in force in each clip."""
+
+        def applied(clip: Clip) -> Clip:
+            own = Setup(
+                tuple(a for a in setup.adjustments if a.scope.clip in (None, clip.name)),
+                tuple(e for e in setup.exclusions if e.scope.clip in (None, clip.name)),
+            )
+            intervals, regions = (
+                setup.intervals.get(clip.name, ()),
+                setup.regions.get(clip.name, ()),
+            )
+            return replace(clip, setup=own, intervals=intervals, regions=regions)
+
+        return replace(self, setup=setup, clips=tuple(map(applied, self.clips)))
