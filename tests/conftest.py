@@ -11,8 +11,9 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)
-def _own_cache(tmp_path_factory, monkeypatch):
+def _own_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("VISATTN_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("VISATTN_DATA", str(tmp_path_factory.mktemp("data")))
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """A stand-in for the GPU: arrays that refuse whatever the array API standard does not offer."""
 
+from types import SimpleNamespace
+
 import array_api_strict
 import numpy as np
 
@@ -21,6 +23,15 @@ class StrictBackend:
 
     def batch_size(self, bytes_each):
         return max(1, (8 << 20) // bytes_each)
+
+    def generator(self, seed):
+        host = np.random.default_rng(seed)
+        return SimpleNamespace(
+            random=lambda *args, **options: self.upload(host.random(*args, **options)),
+            standard_normal=lambda *args, **options: self.upload(
+                host.standard_normal(*args, **options)
+            ),
+        )
 
     def release(self):
         pass

@@ -39,6 +39,9 @@ class Backend(Protocol):
     def batch_size(self, bytes_each: int) -> int:
         """Return how many items to take at once, if each needs this much working memory."""
 
+    def generator(self, seed: int) -> Any:
+        """Return a source of device arrays with NumPy's `random` and `standard_normal`."""
+
     def release(self) -> None:
         """Give unused device memory back to the system."""
 

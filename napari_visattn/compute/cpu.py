@@ -33,5 +33,9 @@ class CpuBackend:
         """Return how many items fit the processor's cache."""
         return max(1, WORKING_BYTES // bytes_each)
 
+    def generator(self, seed: int) -> np.random.Generator:
+        """Return NumPy's generator."""
+        return np.random.default_rng(seed)
+
     def release(self) -> None:
         """Do nothing: NumPy keeps no pool."""

@@ -1,0 +1,31 @@
+"""Models as JSON files, the shipped ones among them."""
+
+from pathlib import Path
+
+from napari_visattn.attention.model import AttentionModel
+from napari_visattn.errors import VisattnError
+from napari_visattn.storage import PathLike, read_json, write_json
+
+SHIPPED = ("fitted", "paper", "deep")
+DEFAULT = SHIPPED[0]
+SHIPPED_FOLDER = Path(__file__).with_name("models")
+KIND, VERSION = "model", 1
+
+
+def load_model(model: AttentionModel | PathLike = DEFAULT) -> AttentionModel:
+    """Return a shipped model by name, or the one in a file. A model passes through."""
+    if isinstance(model, AttentionModel):
+        return model
+    path = SHIPPED_FOLDER / f"{model}.json" if str(model) in SHIPPED else Path(model)
+    if not path.exists():
+        raise VisattnError(f"{model} is neither a model file nor one of {', '.join(SHIPPED)}.")
+    body = read_json(path, KIND, VERSION)
+    try:
+        return AttentionModel.from_dict(body)
+    except VisattnError as error:
+        raise VisattnError(f"Cannot use {path}. {error}") from error
+
+
+def save_model(model: AttentionModel, path: PathLike) -> None:
+    """Write a model with all its parameters and weights."""
+    write_json(path, KIND, VERSION, model.to_dict())
