@@ -27,6 +27,7 @@ class Placed:
     looks: Array
     shifts: Array
     transforms: Array
+    fit: Array
     energy: Array
     """(n,): the free energy, given the mapping."""
     evidence: Array
@@ -45,7 +46,7 @@ class Search:
         self.geometry, self.backend = geometry, backend
         self.likelihood = likelihood_of(geometry, statistics)
         self.layout = Layout(geometry, statistics.looks)
-        self.cells = backend.upload(lattice(geometry.grid) * geometry.step)
+        self._cells = backend.upload(lattice(geometry.grid) * geometry.step)
         self._around = backend.upload(lattice((3, 3)) - 1)
         self._sides = backend.upload(np.array(geometry.shifts))
 
@@ -56,33 +57,34 @@ class Search:
         looks = self.backend.upload(shard.looks)
         steering = self.layout.cost(looks)
         found = [self._best_shift(choices[:, r, ...], steering) for r in range(choices.shape[1])]
-        shifts, costs = (xp.stack(parts, axis=1) for parts in zip(*found, strict=True))
+        shifts, fits, costs = (xp.stack(parts, axis=1) for parts in zip(*found, strict=True))
         transforms = xp.argmin(costs, axis=1)
-        images, shifts = pick(choices, transforms), pick(shifts, transforms)
-        return Placed(images, looks, shifts, transforms, *self.likelihood.explain(images, shifts))
+        images, shifts, fit = (pick(each, transforms) for each in (choices, shifts, fits))
+        energy, evidence = self.likelihood.explain(images, shifts)
+        return Placed(images, looks, shifts, transforms, fit, energy, evidence)
 
-    def _best_shift(self, images: Array, steering: Array) -> tuple[Array, Array]:
-        """Return each image's shift, and its cost on a scale that all transformations share."""
+    def _best_shift(self, images: Array, steering: Array) -> tuple[Array, Array, Array]:
+        """Return each image's shift, its fit, and its cost on a scale that all variants share."""
         xp = self.backend.xp
         rough = self.likelihood.rough_energy(images)
         usual = xp.mean(rough, axis=1, keepdims=True)
         rough = rough - usual
         unit = deviation(rough)
-        cells = smallest(rough / unit + steering, min(CANDIDATES, rough.shape[1]))
-        shifts = xp.reshape(
-            xp.take(self.cells, xp.reshape(cells, (-1,)), axis=0), (*cells.shape, 2)
-        )
-        steering = xp.take_along_axis(steering, cells, axis=1)
+        rough = rough / unit
+        cells = smallest(rough + steering, min(CANDIDATES, rough.shape[1]))
+        shifts = xp.take(self._cells, xp.reshape(cells, (-1,)), axis=0)
+        shifts = xp.reshape(shifts, (*cells.shape, 2))
         energy = self.likelihood.energy(images, shifts)
-        best = xp.argmin(energy / unit + steering, axis=1)
-        steering = pick(steering, best)
+        best = xp.argmin(energy / unit + xp.take_along_axis(steering, cells, axis=1), axis=1)
+        cell = pick(cells, best)
         stride = self.geometry.step
         while stride > 1:
             stride = (stride + 1) // 2
             shifts = (pick(shifts, best)[:, None, :] + stride * self._around) % self._sides
             energy = self.likelihood.energy(images, shifts)
             best = xp.argmin(energy, axis=1)
-        return pick(shifts, best), pick((energy - usual) / unit, best) + steering
+        cost = pick((energy - usual) / unit, best) + pick(steering, cell)
+        return pick(shifts, best), -pick(rough, cell), cost
 
 
 def e_step(search: Search, shard: Measurements) -> tuple[Statistics, Mappings]:
@@ -108,10 +110,10 @@ def statistics_of(
 
 def mappings_of(search: Search, placed: Placed) -> Mappings:
     """Return the mappings in host memory, with the cost of naming one among all alike."""
-    shifts, transforms, energy = map(
-        search.backend.download, (placed.shifts, placed.transforms, placed.energy)
+    shifts, transforms, energy, fit = map(
+        search.backend.download, (placed.shifts, placed.transforms, placed.energy, placed.fit)
     )
-    return Mappings(shifts, transforms, energy.astype(float) + mapping_cost(search.geometry))
+    return Mappings(shifts, transforms, energy.astype(float) + mapping_cost(search.geometry), fit)
 
 
 def mapping_cost(geometry: Geometry) -> float:

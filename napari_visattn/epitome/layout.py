@@ -6,10 +6,12 @@ and goes on learning, and no spot can take them all.
 
 import math
 
+import numpy as np
+
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.epitome_windows import add_windows
 from napari_visattn.epitome.model import Geometry
-from napari_visattn.epitome.torus import blur_matrix
+from napari_visattn.epitome.torus import blur_matrix, lattice
 
 # Images share a neighbourhood within about this share of an image's side.
 NEIGHBOURHOOD = 0.3
@@ -31,8 +33,8 @@ class Layout:
         blurred = xp.reshape(down @ looks @ across, (looks.shape[0], -1))
         count = blurred[0, :] + 1e-20
         self._cohesion = geometry.parameters.cohesion
-        self._typical = blurred[1:, :] / count
-        self._half_norms = xp.sum(self._typical * self._typical, axis=0) / 2
+        self.typical = blurred[1:, :] / count
+        self._half_norms = xp.sum(self.typical * self.typical, axis=0) / 2
         # The two images that any neighbourhood is granted keep a sparse epitome from repelling all.
         granted = 2 / (
             4 * math.pi * math.prod(geometry.window) * (NEIGHBOURHOOD / geometry.step) ** 2
@@ -42,7 +44,7 @@ class Layout:
     def cost(self, looks: Array) -> Array:
         """Return the cost (n, cells) of each cell to images with these looks."""
         xp = namespace(looks)
-        unlike = self._half_norms - looks @ self._typical
+        unlike = self._half_norms - looks @ self.typical
         unlike = unlike - xp.mean(unlike, axis=1, keepdims=True)
         return self._crowding + unlike * (self._cohesion / deviation(unlike))
 
@@ -64,3 +66,9 @@ def nearest_cells(geometry: Geometry, shifts: Array) -> Array:
     """Return the row and column (n, 2) of the grid cell nearest to each shift."""
     grid = namespace(shifts).asarray(geometry.grid, device=shifts.device)
     return (shifts + (geometry.step - 1) // 2) // geometry.step % grid
+
+
+def at_centres(geometry: Geometry, on_grid: np.ndarray) -> np.ndarray:
+    """Return, for each pixel (H, W), the grid's value for an image that is centred there."""
+    shifts = lattice(geometry.shape) - np.array(geometry.window) // 2
+    return on_grid[*nearest_cells(geometry, shifts).T].reshape(geometry.shape)

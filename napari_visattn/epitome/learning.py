@@ -6,6 +6,7 @@ the paper's M step on that pass's posteriors.
 """
 
 import math
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
 
@@ -14,17 +15,29 @@ import numpy as np
 from napari_visattn.compute.backend import Backend
 from napari_visattn.epitome.e_step import Search, e_step
 from napari_visattn.epitome.measurements import Measurements
-from napari_visattn.epitome.model import Epitome, Geometry, Mappings
+from napari_visattn.epitome.model import Epitome, Geometry, Mappings, Statistics
 from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.epitome.shards import over_shards
 from napari_visattn.epitome.start import first_shifts, first_statistics
+from napari_visattn.errors import VisattnError
 from napari_visattn.progress import Progress, Work
 
+STAGE = "Learning the epitome"
 BATCHES = 8
 LEAST_BATCH = 16
 # More images than this over each place barely change it, so a pass takes a sample of larger sets.
 IMAGES_A_PLACE = 100
 LEAST_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Learning as it stands after a whole number of passes."""
+
+    epitome: Epitome
+    mappings: Mappings
+    """Where each image was last placed."""
+    passes: int
 
 
 def learn(
@@ -33,26 +46,77 @@ def learn(
     backend: Backend,
     seed: int = 0,
     start: Epitome | None = None,
+    resume: Checkpoint | None = None,
 ) -> Work[Epitome]:
-    """Learn an epitome."""
+    """Learn an epitome of the images, or add them to `start`, which keeps all that it has seen.
+
+    Each pass ends with a `Checkpoint` as its partial result. Given one as `resume`, with the other
+    arguments as before, the run ends just as it would have.
+    """
     geometry = Geometry(parameters, measurements.window)
-    count = len(measurements)
-    visited = min(count, math.ceil(max(IMAGES_A_PLACE * parameters.area, LEAST_SHARE * count)))
-    random = np.random.default_rng(seed)
-    sample = measurements[random.permutation(count)[:visited]]
-    shifts = first_shifts(geometry, sample.looks, backend, random)
-    last = first_statistics(geometry, sample, shifts, backend)
-    history = []
-    for number in range(parameters.passes):
-        order = np.random.default_rng([seed, number]).permutation(count)[:visited]
-        batches = np.array_split(order, min(max(visited // LEAST_BATCH, 1), BATCHES))
-        current = last * 0.0
+    if not len(measurements):
+        raise VisattnError("There are no images to learn from.")
+    checkpoint = resume or _first_checkpoint(geometry, measurements, backend, seed, start)
+    yield Progress(STAGE, checkpoint.passes, parameters.passes, checkpoint)
+    statistics = checkpoint.epitome.statistics.apply(backend.upload)
+    inherited = start.statistics.apply(backend.upload) if start else statistics * 0.0
+    history, mappings = list(checkpoint.epitome.history), checkpoint.mappings
+    for number in range(checkpoint.passes, parameters.passes):
+        order = _visited(geometry, len(measurements), np.random.default_rng([seed, number + 1]))
+        batches = np.array_split(order, np.clip(len(order) // LEAST_BATCH, 1, BATCHES))
+        last, statistics, found = statistics, inherited, []
         for done, batch in enumerate(batches):
-            search = Search(geometry, current + last * (1 - done / len(batches)), backend)
-            results = over_shards(partial(e_step, search), measurements[batch], geometry, backend)
-            current = reduce(add, (statistics for statistics, _ in results), current)
-            mappings = Mappings.joined([mappings for _, mappings in results])
-            history.append(mappings.free_energy.mean() / math.prod(geometry.window))
-            yield Progress("Learning", number + (done + 1) / len(batches), parameters.passes)
-        last = current
-    return Epitome(parameters, geometry.window, last.apply(backend.download), tuple(history))
+            share = done / len(batches)
+            blend = statistics + last * (1 - share)
+            if start:
+                blend += inherited * (share - 1)
+            added, placed = e_step_over_shards(geometry, blend, measurements[batch], backend)
+            statistics += added
+            found.append(placed)
+            history.append(float(placed.free_energy.mean()) / math.prod(geometry.window))
+            yield Progress(STAGE, number + share, parameters.passes)
+        mappings = mappings.updated(order, Mappings.joined(found))
+        on_host = statistics.apply(backend.download)
+        epitome = Epitome(parameters, geometry.window, on_host, tuple(history))
+        checkpoint = Checkpoint(epitome, mappings, number + 1)
+        yield Progress(STAGE, number + 1, parameters.passes, checkpoint)
+    return checkpoint.epitome
+
+
+def e_step_over_shards(
+    geometry: Geometry, statistics: Statistics, batch: Measurements, backend: Backend
+) -> tuple[Statistics, Mappings]:
+    """Return the summed statistics and the mappings of a mini-batch."""
+    search = Search(geometry, statistics, backend)
+    sums, mappings = zip(
+        *over_shards(partial(e_step, search), batch, geometry, backend), strict=True
+    )
+    return reduce(add, sums), Mappings.joined(list(mappings))
+
+
+def _visited(geometry: Geometry, count: int, random: np.random.Generator) -> np.ndarray:
+    """Return the images of one pass, in its order."""
+    enough = max(IMAGES_A_PLACE * geometry.parameters.area, LEAST_SHARE * count)
+    return random.permutation(count)[: math.ceil(enough)]
+
+
+def _first_checkpoint(
+    geometry: Geometry,
+    measurements: Measurements,
+    backend: Backend,
+    seed: int,
+    start: Epitome | None,
+) -> Checkpoint:
+    parameters, mappings = geometry.parameters, Mappings.unplaced(len(measurements))
+    if start:
+        if (start.window, start.parameters.form) != (geometry.window, parameters.form):
+            raise VisattnError(
+                "To continue an epitome, keep its kind, area, stels, resolution and patches."
+            )
+        return Checkpoint(replace(start, parameters=parameters), mappings, 0)
+    random = np.random.default_rng([seed, 0])
+    rows = _visited(geometry, len(measurements), random)
+    sample = measurements[rows]
+    mappings.shifts[rows] = shifts = first_shifts(geometry, sample.looks, backend, random)
+    statistics = first_statistics(geometry, sample, shifts, backend).apply(backend.download)
+    return Checkpoint(Epitome(parameters, geometry.window, statistics), mappings, 0)

@@ -33,7 +33,7 @@ class Likelihood(Protocol):
         """Return the free energy (n,) at `shifts` (n, 2), and what each image adds there."""
 
 
-def stel_probabilities(counts: Array, pseudocount: float) -> Array:
+def stel_probabilities_from(counts: Array, pseudocount: float) -> Array:
     """Return e(s) from the sums (S, H, W) of q(s): the M step of section 2.2."""
     return (counts + pseudocount) / namespace(counts).sum(counts + pseudocount, axis=0)
 
@@ -44,7 +44,7 @@ class StelLikelihood:
     def __init__(self, geometry: Geometry, statistics: Statistics) -> None:
         xp, parameters = namespace(statistics.pixels), geometry.parameters
         self.step, self.floor = geometry.step, parameters.variance_floor
-        self.stels = stel_probabilities(statistics.pixels, parameters.pseudocount)
+        self.stels = stel_probabilities_from(statistics.pixels, parameters.pseudocount)
         palettes = statistics.palettes
         self.prior = parameters.palette_prior * palettes / (palettes[:1, :] + 1e-6)
         self._blocks = grid_windows(self.stels, geometry.window, geometry.step, geometry.grid)

@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from napari_visattn.epitome.looks import looks_of
+from napari_visattn import cache
+from napari_visattn.compute.backend import Backend
+from napari_visattn.epitome.looks import DIMENSIONS as LOOK_DIMENSIONS
+from napari_visattn.epitome.looks import SHAPE as LOOK_SHAPE
+from napari_visattn.epitome.looks import blended_in_order, looks_of
 from napari_visattn.epitome.parameters import EpitomeParameters, Shape
 from napari_visattn.features import dinov2
+from napari_visattn.media.collection import Collection
+from napari_visattn.media.stills import resized
+from napari_visattn.progress import Progress, Work, finish
 
+BATCH = 128
 DEEP_DIMENSIONS = 48
 DEEP_LOOK_DIMENSIONS = 128
 # Projected tokens have a deviation near 2.3, so a byte holds five deviations each way.
@@ -36,6 +43,12 @@ class Measurements:
         return self.values.shape[2], self.values.shape[3]
 
 
+def dimensions_of(parameters: EpitomeParameters) -> tuple[int, int]:
+    """Return how many numbers there are in a pixel, and in a look."""
+    deep = parameters.kind == "deep"
+    return (DEEP_DIMENSIONS, DEEP_LOOK_DIMENSIONS) if deep else (3, LOOK_DIMENSIONS)
+
+
 def measure(
     thumbnails: np.ndarray,
     parameters: EpitomeParameters,
@@ -59,15 +72,63 @@ def measure(
         looks = whole @ _projection(DEEP_LOOK_DIMENSIONS)
     else:
         values, looks = _resized(thumbnails, height * side, width * side), looks_of(thumbnails)
-    patches = values.reshape(len(values), side, height, side, width, -1).transpose(0, 1, 3, 5, 2, 4)
-    return Measurements(
-        np.ascontiguousarray(patches).reshape(len(values) * side**2, -1, height, width),
-        np.repeat(looks, side**2, axis=0),
-    )
+    return Measurements(cut_patches(values, side), np.repeat(looks, side**2, axis=0))
+
+
+def measure_collection(
+    collection: Collection,
+    parameters: EpitomeParameters,
+    backend: Backend,
+    window: Shape | None = None,
+) -> Work[Measurements]:
+    """Measure every image, with looks blended along the order of capture."""
+    window = window or parameters.window_for(collection.shape[1] / collection.shape[0])
+    parts = []
+    for start in range(0, len(collection), BATCH):
+        yield Progress("Measuring images", start, len(collection))
+        batch = collection.subset(np.arange(start, min(start + BATCH, len(collection))))
+        parts.append(_measure_batch(batch, parameters, window, backend.is_gpu))
+    each, order = parameters.patches**2, capture_order(collection)
+    looks = np.concatenate([part.looks[::each] for part in parts])
+    looks[order] = blended_in_order(looks[order])
+    return Measurements(np.concatenate([part.values for part in parts]), looks.repeat(each, axis=0))
+
+
+def _measure_batch(
+    batch: Collection, parameters: EpitomeParameters, window: Shape, gpu: bool
+) -> Measurements:
+    deep = parameters.kind == "deep"
+    scale = parameters.patches * (dinov2.PATCH_PX if deep else 1)
+    shape = window[0] * scale, window[1] * scale
+    if not deep and np.all(np.less_equal(shape, batch.previews.shape[1:3])):
+        return measure(batch.previews, parameters, window)
+    network = deep and dinov2.weights_source()
+    key = batch.identity and cache.key("measurements", batch.identity, network, window, shape)
+    if key and (stored := cache.load(key)):
+        return Measurements(**stored)
+    shape = max(shape[0], LOOK_SHAPE[0]), max(shape[1], LOOK_SHAPE[1])
+    thumbnails = finish(batch.thumbnails(shape, np.arange(len(batch))))
+    measured = measure(thumbnails, parameters, window, gpu)
+    if key:
+        cache.store(key, vars(measured))
+    return measured
+
+
+def capture_order(collection: Collection) -> np.ndarray:
+    """Return the image numbers by time, with those whose time is unknown last, by name."""
+    return np.argsort(collection.times, kind="stable")
+
+
+def cut_patches(images: np.ndarray, side: int) -> np.ndarray:
+    """Cut (n, H, W, channels) into `side` × `side` patches each: (patches, channels, h, w)."""
+    count, height, width, channels = images.shape
+    window = height // side, width // side
+    patches = images.reshape(count, side, window[0], side, window[1], channels)
+    return np.ascontiguousarray(patches.transpose(0, 1, 3, 5, 2, 4)).reshape(-1, channels, *window)
 
 
 def _resized(images: np.ndarray, height: int, width: int) -> np.ndarray:
-    return np.stack([cv2.resize(i, (width, height), interpolation=cv2.INTER_AREA) for i in images])
+    return np.stack([resized(image, (height, width)) for image in images])
 
 
 def _projection(dimensions: int) -> np.ndarray:

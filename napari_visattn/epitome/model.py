@@ -84,16 +84,18 @@ class Mappings:
     """int (n,): which of `transforms.variants` was applied to it; 0 is none."""
     free_energy: np.ndarray
     """float (n,): a bound on −log p(image), in nats."""
+    fit: np.ndarray
+    """float (n,): how much better it fits there than elsewhere, in deviations over all places."""
 
     @property
-    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def arrays(self) -> tuple[np.ndarray, ...]:
         """The fields, in order."""
-        return self.shifts, self.transforms, self.free_energy
+        return self.shifts, self.transforms, self.free_energy, self.fit
 
     @classmethod
     def unplaced(cls, count: int) -> "Mappings":
         """Return the mappings of images that have no place yet."""
-        return cls(np.full((count, 2), -1), np.zeros(count, int), np.full(count, np.nan))
+        return cls(np.full((count, 2), -1), np.zeros(count, int), *np.full((2, count), np.nan))
 
     @classmethod
     def joined(cls, parts: list["Mappings"]) -> "Mappings":

@@ -93,6 +93,11 @@ class EpitomeParameters(Parameters):
         """Whether images have palettes and segmentations."""
         return self.kind in ("stel", "pim")
 
+    @property
+    def form(self) -> tuple[object, ...]:
+        """The settings that an epitome cannot change once it exists."""
+        return self.kind, self.area, self.stels, self.resolution, self.patches
+
     def window_for(self, aspect: float) -> Shape:
         """Return the size in the epitome of an image that is `aspect` times as wide as high."""
         # One DINOv2 patch stands for four pixels each way.

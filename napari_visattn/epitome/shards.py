@@ -17,14 +17,12 @@ from napari_visattn.epitome.model import Geometry
 T = TypeVar("T")
 
 
-def shards_of(
-    measurements: Measurements, geometry: Geometry, backend: Backend
-) -> list[Measurements]:
+def shard_rows(measurements: Measurements, geometry: Geometry, backend: Backend) -> list[slice]:
     """Cut the images into equal shards that suit the back end's memory."""
     rough_scores = 4 * 8 * geometry.parameters.stels * math.prod(geometry.grid)
     size = backend.batch_size(rough_scores + 4 * 12 * math.prod(measurements.values.shape[1:]))
     size = math.ceil(len(measurements) / math.ceil(len(measurements) / min(size, 4096)))
-    return [measurements[start : start + size] for start in range(0, len(measurements), size)]
+    return [slice(start, start + size) for start in range(0, len(measurements), size)]
 
 
 @cache
@@ -47,4 +45,5 @@ def over_shards(
 ) -> list[T]:
     """Return the result of `function` on each shard, in order."""
     with _pool(backend) as apply:
-        return list(apply(function, shards_of(measurements, geometry, backend)))
+        shards = [measurements[rows] for rows in shard_rows(measurements, geometry, backend)]
+        return list(apply(function, shards))

@@ -8,6 +8,7 @@ from napari_visattn.epitome.e_step import statistics_of, upload_images
 from napari_visattn.epitome.layout import NEIGHBOURHOOD, Layout, look_statistics
 from napari_visattn.epitome.measurements import Measurements
 from napari_visattn.epitome.model import Geometry, Statistics
+from napari_visattn.epitome.shards import shard_rows
 from napari_visattn.epitome.torus import lattice
 
 ORDERING_STEPS = 40
@@ -45,10 +46,16 @@ def first_statistics(
     geometry: Geometry, sample: Measurements, shifts: np.ndarray, backend: Backend
 ) -> Statistics:
     """Return the statistics of images at `shifts`, with stels that stand for brightness."""
-    images, parameters = upload_images(sample, backend), geometry.parameters
-    evidence = _by_brightness(images, parameters.stels) if parameters.has_stels else powers(images)
-    looks, on_device = backend.upload(sample.looks), backend.upload(shifts)
-    return statistics_of(geometry, images, looks, on_device, evidence)
+    parameters, total = geometry.parameters, None
+    for rows in shard_rows(sample, geometry, backend):
+        images = upload_images(sample[rows], backend)
+        evidence = (
+            _by_brightness(images, parameters.stels) if parameters.has_stels else powers(images)
+        )
+        looks, on_device = backend.upload(sample.looks[rows]), backend.upload(shifts[rows])
+        added = statistics_of(geometry, images, looks, on_device, evidence)
+        total = total + added if total else added
+    return total
 
 
 def _by_brightness(images: Array, stels: int) -> Array:

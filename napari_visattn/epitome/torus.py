@@ -16,6 +16,12 @@ def distance(start: np.ndarray, end: np.ndarray, shape: Shape) -> np.ndarray:
     return np.linalg.norm(offset(start, end, shape), axis=-1)
 
 
+def mean(positions: np.ndarray, shape: Shape) -> np.ndarray:
+    """Return the circular mean of `positions` (n, 2)."""
+    turns = 2 * np.pi / np.asarray(shape)
+    return np.angle(np.exp(1j * positions * turns).sum(axis=0)) / turns % shape
+
+
 def lattice(shape: Shape) -> np.ndarray:
     """Return every position (rows × columns, 2) of a grid, row by row."""
     return np.indices(shape).reshape(2, -1).T

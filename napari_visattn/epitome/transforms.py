@@ -39,3 +39,15 @@ def transformed(images: Array, parameters: EpitomeParameters) -> Array:
     flat = xp.reshape(images, (count, channels, -1))
     taken = xp.take(flat, xp.asarray(index, device=images.device), axis=2)
     return xp.permute_dims(xp.reshape(taken, (count, channels, -1, *window)), (0, 2, 1, 3, 4))
+
+
+def apply_variants(
+    images: np.ndarray, chosen: np.ndarray, parameters: EpitomeParameters
+) -> np.ndarray:
+    """Return `images` (n, channels, h, w), each after its own `chosen` variant."""
+    flat = images.reshape(*images.shape[:2], -1).copy()
+    for number, variant in enumerate(variants(parameters)[1:], 1):
+        flat[chosen == number] = flat[chosen == number][
+            ..., source_pixels(images.shape[2:], *variant)
+        ]
+    return flat.reshape(images.shape)

@@ -1,0 +1,113 @@
+"""An epitome together with the collection that is mapped into it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from napari_visattn.epitome.layout import Layout, look_statistics, nearest_cells
+from napari_visattn.epitome.measurements import Measurements, cut_patches
+from napari_visattn.epitome.model import Epitome, Mappings
+from napari_visattn.epitome.transforms import apply_variants
+from napari_visattn.media.collection import Collection
+from napari_visattn.media.stills import resized
+from napari_visattn.progress import finish
+
+# How much a poor structural fit counts towards a misfit, beside an unusual look.
+STRUCTURE_WEIGHT = 0.5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Atlas:
+    """Where each image of a collection lives in an epitome.
+
+    `measurements` and `mappings` have a row for each image or, with patches, for each patch. An
+    argument called `hidden` is a mask (images,) of those to leave out, or None.
+    """
+
+    epitome: Epitome
+    collection: Collection
+    measurements: Measurements
+    mappings: Mappings
+
+    def __repr__(self) -> str:
+        return (
+            f"<Atlas of {len(self.collection)} images in a {self.epitome.parameters.kind} epitome>"
+        )
+
+    @property
+    def rows_an_image(self) -> int:
+        """How many patches an image is cut into."""
+        return self.epitome.parameters.patches**2
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Where the centre of each row lies (rows, 2), in continuous pixels. NaN if unplaced."""
+        shifts = self.mappings.shifts
+        centres = (shifts + np.divide(self.epitome.window, 2)) % self.epitome.shape
+        return np.where(shifts < 0, np.nan, centres)
+
+    @property
+    def centres(self) -> np.ndarray:
+        """Where each image lies (images, 2): with patches, where its middle one does."""
+        return self.positions[self.middle_row(0) :: self.rows_an_image]
+
+    def middle_row(self, image: int) -> int:
+        """Return the row that stands for a whole image."""
+        side = self.epitome.parameters.patches
+        return image * side**2 + side // 2 * (side + 1)
+
+    def rows(self, hidden: np.ndarray | None = None, at_most: int | None = None) -> np.ndarray:
+        """Return the rows that are placed and not hidden, evenly thinned to `at_most`."""
+        shown = self.mappings.shifts[:, 0] >= 0
+        if hidden is not None:
+            shown &= ~np.repeat(np.asarray(hidden, bool), self.rows_an_image)
+        rows = np.flatnonzero(shown)
+        return rows[:: max(-(-len(rows) // at_most), 1)] if at_most else rows
+
+    def images_of(self, rows: np.ndarray) -> np.ndarray:
+        """Return the images that `rows` belong to, each once, in order of first mention."""
+        images = rows // self.rows_an_image
+        return images[np.sort(np.unique(images, return_index=True)[1])]
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """The number of the grid cell (rows,) that each row's shift is nearest to."""
+        cells = nearest_cells(self.epitome, self.mappings.shifts)
+        return np.ravel_multi_index(cells.T, self.epitome.grid)
+
+    @cached_property
+    def typical_looks(self) -> np.ndarray:
+        """The mean look (cells, dimensions) around each cell of the grid."""
+        rows = self.rows(at_most=50_000)
+        sums = look_statistics(
+            self.epitome, self.measurements.looks[rows], self.mappings.shifts[rows]
+        )
+        return np.ascontiguousarray(Layout(self.epitome, sums).typical.T)
+
+    @cached_property
+    def misfit(self) -> np.ndarray:
+        """How badly each row belongs where it is (rows,), in deviations over the collection."""
+        unlike = self.typical_looks[self.cells]
+        unlike -= self.measurements.looks
+        placed = self.rows()
+        terms = np.stack([np.sqrt(np.vecdot(unlike, unlike)), -np.nan_to_num(self.mappings.fit)])
+        if len(placed):
+            terms -= terms[:, placed].mean(axis=1, keepdims=True)
+            terms /= terms[:, placed].std(axis=1, keepdims=True) + 1e-6
+        return terms[0] + STRUCTURE_WEIGHT * terms[1]
+
+    def pictures(self, rows: np.ndarray, shape: tuple[int, int], sharp: bool = True) -> np.ndarray:
+        """Return RGB uint8 (n, 3, height, width) of each row, turned and scaled as it is mapped.
+
+        Unless `sharp`, they come from the collection's previews and no file is opened.
+        """
+        side = self.epitome.parameters.patches
+        images, patch = np.divmod(rows, side**2)
+        whole = shape[0] * side, shape[1] * side
+        if sharp:
+            thumbnails = finish(self.collection.thumbnails(whole, images))
+        else:
+            thumbnails = np.stack([resized(self.collection.previews[i], whole) for i in images])
+        pictures = cut_patches(thumbnails, side)[np.arange(len(rows)) * side**2 + patch]
+        return apply_variants(pictures, self.mappings.transforms[rows], self.epitome.parameters)

@@ -1,0 +1,84 @@
+"""Recurrent scenes, found without labels as regions of the epitome that look alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+
+from napari_visattn.epitome.atlas import Atlas
+from napari_visattn.epitome.layout import at_centres
+from napari_visattn.epitome.measurements import capture_order
+from napari_visattn.epitome.regions import images_in
+from napari_visattn.media.collection import Collection
+
+# Two regions stay apart if joining them would add this share to the variance of all looks.
+LEAST_CONTRAST = 0.012
+# A longer gap, in usual intervals, means that the camera was off.
+LONGEST_GAP = 5
+# A look away for fewer images than this does not end a visit.
+LEAST_ABSENCE = 5
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A connected region of the epitome, and the images in it."""
+
+    images: np.ndarray
+    """Image numbers, the most typical first."""
+    mask: np.ndarray
+    """bool (H, W): where their centres lie."""
+    seconds: float
+    """Time spent there; NaN without capture times."""
+    visits: int
+
+
+def recurrent_scenes(atlas: Atlas, hidden: np.ndarray | None = None) -> list[Scene]:
+    """Return the scenes that hold any image, by time spent, or else by their number of images."""
+    regions = _regions(atlas)
+    order = capture_order(atlas.collection)
+    seconds, paused = _durations(atlas.collection, order)
+    # Images further apart on this count than LEAST_ABSENCE belong to different visits.
+    clock = np.empty(len(order), int)
+    clock[order] = np.arange(len(order)) + LEAST_ABSENCE * (np.cumsum(paused) - paused)
+    homes = np.full(len(order), -1)
+    placed = ~np.isnan(atlas.centres[:, 0])
+    homes[placed] = regions[*atlas.centres[placed].astype(int).T]
+    scenes = []
+    for region in range(regions.max() + 1):
+        images = images_in(atlas, regions == region, hidden)
+        images = images[homes[images] == region]
+        if len(images):
+            visits = 1 + np.count_nonzero(np.diff(np.sort(clock[images])) > LEAST_ABSENCE)
+            scenes.append(
+                Scene(images, regions == region, float(seconds[images].sum()), int(visits))
+            )
+    return sorted(scenes, key=lambda scene: (-np.nan_to_num(scene.seconds), -len(scene.images)))
+
+
+def _regions(atlas: Atlas) -> np.ndarray:
+    """Return a region number for each pixel (H, W), by Ward's clustering of adjoining cells."""
+    from sklearn.cluster import AgglomerativeClustering
+
+    epitome, looks = atlas.epitome, atlas.typical_looks
+    if len(looks) == 1:
+        return np.zeros(epitome.shape, int)
+    cells = np.arange(len(looks)).reshape(epitome.grid)
+    adjoining = np.hstack([np.roll(cells, 1, axis).ravel() for axis in (0, 1)])
+    links = coo_array((np.ones(len(adjoining)), (np.tile(cells.ravel(), 2), adjoining)))
+    variance = atlas.measurements.looks[atlas.rows(at_most=5000)].var(axis=0).sum()
+    # Ward's distance is the root of twice the rise in the sum of squares.
+    threshold = np.sqrt(2 * LEAST_CONTRAST * variance * len(looks)) + 1e-3
+    ward = AgglomerativeClustering(None, connectivity=links, distance_threshold=threshold)
+    return at_centres(epitome, ward.fit_predict(looks).reshape(epitome.grid))
+
+
+def _durations(collection: Collection, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the seconds that each image stands for, and whether a pause follows each in order."""
+    gaps = np.append(np.diff(collection.times[order]) / np.timedelta64(1, "s"), np.nan)
+    if not np.any(gaps > 0):
+        return np.full(len(order), np.nan), np.zeros(len(order), bool)
+    usual = np.median(gaps[gaps > 0])
+    paused = gaps > LONGEST_GAP * usual
+    seconds = np.empty(len(order))
+    seconds[order] = np.where(paused | np.isnan(gaps), usual, gaps)
+    return seconds, paused

@@ -1,0 +1,132 @@
+"""Epitomes on disk, as Zarr. They hold sums over images and each image's place, but no image."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_visattn.compute.backend import Backend
+from napari_visattn.epitome.atlas import Atlas
+from napari_visattn.epitome.inference import map_images
+from napari_visattn.epitome.measurements import dimensions_of, measure_collection
+from napari_visattn.epitome.model import Epitome, Geometry, Mappings, Statistics
+from napari_visattn.epitome.parameters import EpitomeParameters
+from napari_visattn.epitome.transforms import variants
+from napari_visattn.errors import VisattnError
+from napari_visattn.media.relinking import origin_of, reopen
+from napari_visattn.progress import Work
+from napari_visattn.storage import PathLike, check_stamp, replacing, stamp
+
+KIND, VERSION = "epitome", 1
+
+
+def save_atlas(atlas: Atlas, path: PathLike) -> None:
+    """Store the epitome, every image's mapping, and how to find the images again."""
+    import zarr
+
+    epitome, collection = atlas.epitome, atlas.collection
+    header = stamp(KIND, VERSION) | {
+        "parameters": epitome.parameters.to_dict(),
+        "window": epitome.window,
+        "history": epitome.history,
+        "origin": origin_of(collection, path),
+    }
+    listing = {"names": collection.names, "skipped": collection.skipped}
+    with replacing(path) as draft:
+        root = zarr.create_group(draft, attributes=header)
+        for group, arrays in (
+            (root.create_group("statistics"), epitome.statistics),
+            (root.create_group("mappings", attributes=listing), atlas.mappings),
+        ):
+            for name, array in vars(arrays).items():
+                # With every chunk written, one that is missing later can only mean damage.
+                group.create_array(name, data=array, config={"write_empty_chunks": True})
+
+
+def load_epitome(path: PathLike) -> Epitome:
+    """Return the epitome that `save_atlas` stored. Its images need not exist."""
+    with _reading(path) as root:
+        parameters = EpitomeParameters.from_dict(root.attrs["parameters"])
+        height, width = map(int, root.attrs["window"])
+        if parameters.window_for(width / height) != (height, width):
+            raise ValueError("its window does not match its resolution")
+        geometry = Geometry(parameters, (height, width))
+        values, looks = dimensions_of(parameters)
+        channels = parameters.stels if parameters.has_stels else 1 + 2 * values
+        statistics = Statistics(
+            _array(root, "statistics/pixels", (channels, *geometry.shape), np.float32),
+            _array(root, "statistics/looks", (1 + looks, *geometry.grid), np.float32),
+            _array(root, "statistics/palettes", (7, parameters.stels), np.float32),
+        )
+        if not all(np.isfinite(array).all() for array in statistics.arrays):
+            raise ValueError("its statistics are not finite")
+        history = tuple(map(float, root.attrs["history"]))
+    return Epitome(parameters, geometry.window, statistics, history)
+
+
+def open_atlas(path: PathLike, backend: Backend, moved_to: PathLike | None = None) -> Work[Atlas]:
+    """Open a stored epitome with its images, which may have moved. New ones are mapped into it."""
+    epitome = load_epitome(path)
+    each = epitome.parameters.patches**2
+    with _reading(path) as root:
+        names = list(root["mappings"].attrs["names"])
+        stored = _mappings(root, epitome, len(names) * each)
+        origin = root.attrs["origin"]
+    collection = yield from reopen(origin, path, moved_to)
+    measurements = yield from measure_collection(
+        collection, epitome.parameters, backend, epitome.window
+    )
+    rows = (collection.indices_of(names)[:, None] * each + np.arange(each)).ravel()
+    mappings = Mappings.unplaced(len(measurements)).updated(rows[rows >= 0], stored[rows >= 0])
+    new = np.flatnonzero(mappings.shifts[:, 0] < 0)
+    if len(new):
+        mappings = mappings.updated(
+            new, (yield from map_images(epitome, measurements[new], backend))
+        )
+    return Atlas(epitome, collection, measurements, mappings)
+
+
+def _mappings(root: Any, epitome: Epitome, count: int) -> Mappings:
+    mappings = Mappings(
+        _array(root, "mappings/shifts", (count, 2), int),
+        _array(root, "mappings/transforms", (count,), int),
+        _array(root, "mappings/free_energy", (count,), float),
+        _array(root, "mappings/fit", (count,), float),
+    )
+    known = np.isin(mappings.transforms, range(len(variants(epitome.parameters))))
+    if not (known.all() and np.all((mappings.shifts >= -1) & (mappings.shifts < epitome.shifts))):
+        raise ValueError("its mappings lie outside the epitome")
+    return mappings
+
+
+def _array(root: Any, name: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    array = root[name]
+    if array.shape != shape or array.nchunks_initialized != array.nchunks:
+        raise ValueError(f"{name} has the wrong size")
+    return np.asarray(array[...], dtype)
+
+
+@contextmanager
+def _reading(path: PathLike) -> Iterator[Any]:
+    import zarr
+
+    if not Path(path).exists():
+        raise VisattnError(f"Cannot read {path}: there is no such epitome.")
+    if not (Path(path) / "zarr.json").is_file():
+        check_stamp(None, KIND, VERSION, path)
+    try:
+        # Zarr's second format can name pickle as a codec; its third cannot.
+        root = zarr.open_group(Path(path), mode="r", zarr_format=3)
+        check_stamp(root.attrs.asdict(), KIND, VERSION, path)
+        yield root
+    except (
+        ArithmeticError,
+        AttributeError,
+        KeyError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise VisattnError(f"{path} is damaged: {error}.") from error

@@ -1,0 +1,120 @@
+"""From a folder, a video or an array to an atlas, with pictures on the way."""
+
+import hashlib
+from contextlib import closing
+from dataclasses import fields, replace
+
+import numpy as np
+
+from napari_visattn import cache
+from napari_visattn.compute.backend import Backend
+from napari_visattn.epitome.atlas import Atlas
+from napari_visattn.epitome.inference import map_images
+from napari_visattn.epitome.learning import STAGE, Checkpoint, learn
+from napari_visattn.epitome.measurements import Measurements, measure_collection
+from napari_visattn.epitome.model import Epitome, Mappings, Statistics
+from napari_visattn.epitome.parameters import EpitomeParameters, Shape
+from napari_visattn.media.collection import DEFAULT_INTERVAL_S, Collection, open_collection
+from napari_visattn.progress import Progress, Work, finish
+from napari_visattn.storage import PathLike
+
+PREVIEW_IMAGES = 160
+
+
+def survey(
+    source: PathLike | np.ndarray,
+    parameters: EpitomeParameters,
+    backend: Backend,
+    seed: int = 0,
+    interval_s: float = DEFAULT_INTERVAL_S,
+) -> Work[Atlas]:
+    """Open `source` and learn its atlas.
+
+    Reading the images can take longer than learning from them. So the first partial result is a
+    sketch from a few, and its `collection` holds only those.
+    """
+    sample = yield from open_collection(source, interval_s=interval_s, at_most=PREVIEW_IMAGES)
+    yield Progress("Reading images", 0, 1, _sketch(sample, parameters, backend, seed))
+    collection = yield from open_collection(source, interval_s=interval_s)
+    return (yield from learn_atlas(collection, parameters, backend, seed))
+
+
+def _sketch(
+    sample: Collection, parameters: EpitomeParameters, backend: Backend, seed: int
+) -> Atlas:
+    measurements = finish(measure_collection(sample, parameters, backend))
+    first = next(learn(measurements, parameters, backend, seed)).partial
+    return Atlas(first.epitome, sample, measurements, first.mappings)
+
+
+def learn_atlas(
+    collection: Collection,
+    parameters: EpitomeParameters,
+    backend: Backend,
+    seed: int = 0,
+    start: Epitome | None = None,
+) -> Work[Atlas]:
+    """Learn an epitome of `collection`, or go on from `start`, and map every image into it.
+
+    Each pass gives an `Atlas` as its partial result and is kept in the cache, so that the same
+    call resumes a run that was stopped.
+    """
+    window = start.window if start else None
+    measurements = yield from measure_collection(collection, parameters, backend, window)
+    key = _run_key(measurements, parameters, seed, start, backend)
+    resume = _load_checkpoint(key, parameters, measurements.window)
+    with closing(learn(measurements, parameters, backend, seed, start, resume)) as steps:
+        for step in steps:
+            if step.partial is None:
+                yield step
+                continue
+            epitome = step.partial.epitome
+            if step.partial is not resume:
+                _store_checkpoint(key, step.partial)
+            atlas = Atlas(epitome, collection, measurements, step.partial.mappings)
+            yield Progress(STAGE, step.done, step.total, atlas)
+    return replace(atlas, mappings=(yield from map_images(epitome, measurements, backend)))
+
+
+def map_atlas(epitome: Epitome, collection: Collection, backend: Backend) -> Work[Atlas]:
+    """Map images into an epitome, which stays as it is."""
+    measurements = yield from measure_collection(
+        collection, epitome.parameters, backend, epitome.window
+    )
+    mappings = yield from map_images(epitome, measurements, backend)
+    return Atlas(epitome, collection, measurements, mappings)
+
+
+def _run_key(
+    measurements: Measurements,
+    parameters: EpitomeParameters,
+    seed: int,
+    start: Epitome | None,
+    backend: Backend,
+) -> str:
+    digest = hashlib.sha256()
+    for array in (
+        measurements.values,
+        measurements.looks,
+        *(start.statistics.arrays if start else ()),
+    ):
+        digest.update(np.ascontiguousarray(array).data)
+    return cache.key(
+        "epitome", digest.hexdigest(), measurements.window, parameters, seed, backend.is_gpu
+    )
+
+
+def _store_checkpoint(key: str, checkpoint: Checkpoint) -> None:
+    epitome = checkpoint.epitome
+    progress = {"history": np.array(epitome.history), "passes": np.array(checkpoint.passes)}
+    cache.store(key, vars(epitome.statistics) | vars(checkpoint.mappings) | progress)
+
+
+def _load_checkpoint(key: str, parameters: EpitomeParameters, window: Shape) -> Checkpoint | None:
+    stored = cache.load(key)
+    if stored is None:
+        return None
+    statistics = Statistics(*(stored[field.name] for field in fields(Statistics)))
+    mappings = Mappings(*(stored[field.name] for field in fields(Mappings)))
+    epitome = Epitome(parameters, window, statistics, tuple(stored["history"].tolist()))
+    return Checkpoint(epitome, mappings, int(stored["passes"]))
