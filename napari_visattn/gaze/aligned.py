@@ -87,9 +87,7 @@ class AlignedGaze(GazePoints):
         self._index(points[np.argsort(points.frame, kind="stable")])
 
     def _usable(self, trace: Trace, observer: int, source: FrameSource) -> tuple[np.ndarray, ...]:
-        rows, time_s = np.arange(len(trace.time_s)), trace.time_s
-        if trace.duration_s is not None and len(source) > 1:
-            rows, time_s = _held_on_frames(trace.time_s, trace.duration_s, source)
+        rows, time_s = sampled(trace, source)
         frame = frame_at(source, time_s)
         during = frame >= 0
         lost = (np.isnan(trace.x) | np.isnan(trace.y))[rows]
@@ -138,11 +136,14 @@ class AlignedGaze(GazePoints):
         return part
 
 
-def _held_on_frames(
-    start_s: np.ndarray, duration_s: np.ndarray, source: FrameSource
-) -> tuple[np.ndarray, np.ndarray]:
-    """Sample each fixation as each frame appears, or once if none does. Return rows and times."""
-    times_s = source.times_s
+def sampled(trace: Trace, source: FrameSource) -> tuple[np.ndarray, np.ndarray]:
+    """Return each sample's row in the trace, and its time.
+
+    A fixation on a video is sampled as each frame appears, or once if none does.
+    """
+    start_s, duration_s, times_s = trace.time_s, trace.duration_s, source.times_s
+    if duration_s is None or len(source) == 1:
+        return np.arange(len(start_s)), start_s
     first = np.searchsorted(times_s, start_s - 1e-6)
     frames = np.searchsorted(times_s, start_s + np.nan_to_num(duration_s) - 1e-6) - first
     counts = np.maximum(frames, 1)

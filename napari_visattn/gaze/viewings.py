@@ -95,7 +95,8 @@ def choose(viewings: Sequence[Viewing], video: str, trial: str, message: str) ->
         raise AlignmentNeededError(f"{path} has no trial {trial}: {_listed(viewings)}.", "trial")
     if named := [each for viewing in viewings for each in _showings(viewing, video)]:
         return named
-    named = [viewing for viewing in viewings if stem(viewing.trial) == stem(video)]
+    # Trial 1 is not evidence of 1.mp4, since trials are numbered in the order shown.
+    named = [v for v in viewings if stem(v.trial) == stem(video) and not v.trial.isdigit()]
     named = named or [viewing for viewing in viewings if len(messages_with(viewing, video))]
     if not named and message:
         named = [viewing for viewing in viewings if len(messages_with(viewing, message))]

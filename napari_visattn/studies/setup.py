@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.alignment import Alignment
+from napari_visattn.gaze.dwell import DwellParameters
 from napari_visattn.gaze.events import EventParameters
 from napari_visattn.gaze.heat import HeatParameters
 from napari_visattn.gaze.intervals import Interval
@@ -60,6 +61,7 @@ class Results(Parameters):
     overlays: tuple[str, ...] = ()
     scenes: tuple[str, ...] = ()
     events: EventParameters = field(default_factory=EventParameters)
+    dwell: DwellParameters = field(default_factory=DwellParameters)
     heat: HeatParameters = field(default_factory=HeatParameters)
     style: OverlayStyle = field(default_factory=OverlayStyle)
 

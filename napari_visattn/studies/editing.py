@@ -1,0 +1,99 @@
+"""Changing a study's setup: with undo, and saving it."""
+
+from collections import deque
+from pathlib import Path
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.storage import refuse_input_as_output
+from napari_visattn.studies.setup import Setup, load_setup, save_setup, setup_path
+from napari_visattn.studies.study import FILE_SETTINGS, Study
+from napari_visattn.studies.table import read_study, relative_path, write_study_table
+
+UNDO_STEPS = 500
+
+
+class Editor:
+    """A study with the history of its setup.
+
+    Changing and saving are separate steps, so that a folder that cannot be written loses no work.
+    """
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._saved = load_setup(study.path)
+        self._done: deque[tuple[str, Setup]] = deque(maxlen=UNDO_STEPS)
+        self._undone: deque[tuple[str, Setup]] = deque()
+
+    @property
+    def undo_title(self) -> str | None:
+        """The change that `undo` would take back."""
+        return self._done[-1][0] if self._done else None
+
+    @property
+    def redo_title(self) -> str | None:
+        """The change that `redo` would make again."""
+        return self._undone[-1][0] if self._undone else None
+
+    def change(self, title: str, setup: Setup, *, merge: bool = False) -> None:
+        """Put `setup` in force. With `merge`, a run of changes of one title is undone as one."""
+        if setup != self.study.setup:
+            if not (merge and title == self.undo_title and not self._undone):
+                self._done.append((title, self.study.setup))
+            self._undone.clear()
+            self.study = self.study.with_setup(setup)
+
+    def undo(self) -> None:
+        """Take back the last change, if there is one."""
+        self._step(self._done, self._undone)
+
+    def redo(self) -> None:
+        """Make the last undone change again, if there is one."""
+        self._step(self._undone, self._done)
+
+    def _step(self, taken: deque[tuple[str, Setup]], given: deque[tuple[str, Setup]]) -> None:
+        if taken:
+            title, setup = taken.pop()
+            given.append((title, self.study.setup))
+            self.study = self.study.with_setup(setup)
+
+    def save(self) -> None:
+        """Write the setup beside the study table, and the table too if there is none yet."""
+        study = self.study
+        if load_setup(study.path) != self._saved:
+            raise VisattnError(
+                f"{setup_path(study.path)} was changed by another window: "
+                "open the study again, or save this one under another name."
+            )
+        if not study.path.exists():
+            write_study_table(study, study.path)
+        save_setup(study.setup, study.path)
+        self._saved = study.setup
+
+    def save_as(self, table: Path) -> None:
+        """Write the chosen rows and the setup as a new study, and go on with that one."""
+        refuse_input_as_output(table, self.study.inputs)
+        write_study_table(self.study, table)
+        save_setup(_moved(self.study.setup, self.study.path.parent, table.parent), table)
+        self.study = read_study(table)
+        self._saved = self.study.setup
+        self._done.clear()
+        self._undone.clear()
+
+
+def _moved(setup: Setup, old: Path, new: Path) -> Setup:
+    """Return the setup with its paths relative to another folder."""
+
+    def moved(path: object) -> str:
+        return (
+            relative_path(old / str(path), new)
+            if path and (old / str(path)).exists()
+            else str(path)
+        )
+
+    for each in setup.adjustments:
+        paths = {name: moved(each.values[name]) for name in FILE_SETTINGS if name in each.values}
+        setup = setup.adjusted(each.scope, paths)
+    results = setup.results
+    return setup.with_results(
+        models=tuple(map(moved, results.models)), maps=tuple(map(moved, results.maps))
+    )

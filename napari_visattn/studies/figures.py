@@ -1,0 +1,106 @@
+"""Figures of a clip's gaze. Users' names are drawn as they are, never parsed as mathematics."""
+
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from napari_visattn.gaze.heat import difference
+from napari_visattn.storage import replacing
+from napari_visattn.studies.drawing import PALETTE, draw_density
+
+PANEL_INCHES = 5.0
+MOST_GROUPS = 6
+MOST_SCANPATHS = 12
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Write a figure in the format that the suffix names."""
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=150)
+
+
+def _panels(
+    titles: list[str], picture: np.ndarray, columns: int = 3, inches: float = PANEL_INCHES
+) -> tuple[Figure, list[Axes]]:
+    columns = min(len(titles), columns)
+    rows, aspect = -(-len(titles) // columns), np.clip(picture.shape[0] / picture.shape[1], 0.2, 2)
+    figure = Figure((inches * columns, (inches * aspect + 0.35) * rows), layout="constrained")
+    panels = [figure.add_subplot(rows, columns, number + 1) for number in range(len(titles))]
+    for panel, title in zip(panels, titles, strict=True):
+        panel.set_title(title, parse_math=False)
+        panel.set_axis_off()
+    return figure, panels
+
+
+def _grey(picture: np.ndarray) -> np.ndarray:
+    return np.repeat(picture.mean(axis=2, keepdims=True).astype(np.uint8), 3, axis=2)
+
+
+def heat_figure(picture: np.ndarray, maps: dict[str, np.ndarray]) -> Figure:
+    """Return each group's heat map over the picture, and the difference of each pair."""
+    names = list(maps)[:MOST_GROUPS]
+    pairs = list(combinations(names, 2))
+    figure, panels = _panels([*names, *(f"{a} minus {b}" for a, b in pairs)], picture)
+    grey = _grey(picture)
+    for panel, name in zip(panels, names, strict=False):
+        panel.imshow(draw_density(grey, maps[name], 0.85))
+    for panel, pair in zip(panels[len(names) :], pairs, strict=True):
+        excess = difference(maps, *pair) * maps[pair[0]].size
+        limit = float(np.abs(excess).max()) or 1
+        extent = panel.imshow(grey // 2 + 127).get_extent()
+        alpha = np.sqrt(np.abs(excess) / limit)
+        drawn = panel.imshow(excess, "RdBu_r", vmin=-limit, vmax=limit, alpha=alpha, extent=extent)
+        figure.colorbar(drawn, ax=panel, shrink=0.75, label="density ÷ uniform")
+    return figure
+
+
+def scanpath_figure(picture: np.ndarray, shape: tuple[int, int], events: pd.DataFrame) -> Figure:
+    """Return the first observers' fixations and pursuits in order, with areas that show durations."""
+    stops = events[events.kind.isin(["fixation", "pursuit"])]
+    observers = list(stops.subject.unique()[:MOST_SCANPATHS])
+    figure, panels = _panels(observers, picture, columns=4, inches=3.6)
+    for panel, observer in zip(panels, observers, strict=True):
+        own = stops[stops.subject == observer]
+        panel.imshow(_grey(picture), extent=(0, shape[1], shape[0], 0))
+        panel.autoscale(False)
+        panel.plot(own.x, own.y, color="white", linewidth=0.8, zorder=1)
+        areas = 120 * own.duration_s.clip(0.05, 3)
+        panel.scatter(
+            own.x, own.y, areas, own.start_s, cmap="viridis", edgecolors="white", zorder=2
+        )
+    figure.supxlabel("Earlier is darker; a larger disc is a longer look", fontsize="medium")
+    return figure
+
+
+def dwell_figure(dwell: pd.DataFrame) -> Figure:
+    """Return each region's share of looking time by group, beside what the model expected."""
+    whole = dwell[dwell.interval == ""]
+    regions, groups = list(whole.region.unique()), list(whole.group.unique())
+    figure = Figure(
+        (7, 1.3 + 0.3 * min(len(regions) * (len(groups) + 1), 100)), layout="constrained"
+    )
+    panel, height = figure.add_subplot(), 0.8 / len(groups)
+    handles, labels = [], []
+    for number, group in enumerate(groups):
+        own = whole[whole.group == group]
+        rows = own.region.map(regions.index) + (number - (len(groups) - 1) / 2) * height
+        means = own.groupby(rows)[["share", "expected_share"]].mean()
+        colour = PALETTE[number % len(PALETTE)] / 255
+        handles.append(panel.barh(means.index, means.share, height * 0.9, color=colour))
+        labels.append(group or "mean")
+        panel.plot(own.share, rows, ".", color="0.25", markersize=4, alpha=0.6, clip_on=False)
+        (expected,) = panel.plot(means.expected_share, means.index, "D", color="white", mec="black")
+    if whole.expected_share.notna().any():
+        handles, labels = [*handles, expected], [*labels, "model"]
+    panel.set_yticks(range(len(regions)), regions, parse_math=False)
+    panel.set(xlabel="Share of looking time (a dot an observer)", xlim=(0, None))
+    panel.invert_yaxis()
+    panel.spines[["top", "right"]].set_visible(False)
+    legend = figure.legend(handles, labels, loc="outside upper center", ncols=4, frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
