@@ -13,13 +13,15 @@ import numpy as np
 
 from napari_visattn import cache
 from napari_visattn.errors import VisattnError
+from napari_visattn.media.arrays import ArraySource
+from napari_visattn.media.resampling import resample
 from napari_visattn.media.source import FrameSource, Shape
-from napari_visattn.media.stills import list_images, read_image, resized
+from napari_visattn.media.stills import list_images, read_image
 from napari_visattn.media.thumbnails import STAGE, file_identity, scan
 from napari_visattn.progress import Progress, Work
 from napari_visattn.storage import PathLike
 
-PREVIEW_SHAPE = (24, 32)
+PREVIEW_SHAPE = (48, 48)
 DEFAULT_INTERVAL_S = 1.0
 MAX_IMAGES = 5_000_000
 FRAME_PREFIX = "frame"
@@ -123,46 +125,54 @@ def open_collection(
     source: PathLike | np.ndarray,
     *,
     interval_s: float = DEFAULT_INTERVAL_S,
-    preview_shape: Shape = PREVIEW_SHAPE,
+    at_most: int | None = None,
 ) -> Work[Collection]:
     """Open nested folders, a video sampled every `interval_s`, or an array of images.
 
-    Finding the damaged files takes a pass over all of them, and the same pass makes thumbnails
-    of `preview_shape`: ask for the shape that you need, and no file is opened twice.
+    One pass finds the damaged files and makes the previews. `at_most` opens an evenly spread
+    sample, without reading the rest.
     """
     if not isinstance(source, str | os.PathLike):
-        from napari_visattn.media.arrays import ArraySource
-
-        frames = ArraySource(source, 1.0)
-        unknown = np.full(len(frames), "NaT", "datetime64[ms]")
-        return (yield from _of_frames(frames, range(len(frames)), unknown, preview_shape))
+        frames = ArraySource(source)
+        indices = _spread(np.arange(len(frames)), at_most)
+        unknown = np.full(len(indices), "NaT", "datetime64[ms]")
+        return (yield from _of_frames(frames, indices, unknown))
     path = Path(source).resolve()
     if path.is_dir():
-        return (yield from _of_folder(path, preview_shape))
+        return (yield from _of_folder(path, at_most))
     if not path.exists():
         raise VisattnError(f"Cannot read {source}: there is no such folder or video.")
-    return (yield from _of_video(path, interval_s, preview_shape))
+    return (yield from _of_video(path, interval_s, at_most))
 
 
-def _of_folder(folder: Path, preview_shape: Shape) -> Work[Collection]:
+def _spread(rows: np.ndarray, at_most: int | None) -> np.ndarray:
+    count = min(len(rows), at_most or len(rows))
+    return rows[np.arange(count) * len(rows) // count]
+
+
+def _of_folder(folder: Path, at_most: int | None) -> Work[Collection]:
     yield Progress("Listing images", 0, 1)
     names = list_images(folder)
     if not names:
         raise VisattnError(f"{folder} holds no images (JPEG, PNG, TIFF, BMP, WebP, AVIF or PPM).")
     if len(names) > MAX_IMAGES:
         raise VisattnError(f"{folder} holds more than {MAX_IMAGES:,} images: open a part of it.")
-    found = yield from scan(folder, names, preview_shape, cached=True)
+    names = [names[row] for row in _spread(np.arange(len(names)), at_most)]
+    found = yield from scan(folder, names, PREVIEW_SHAPE, cached=True)
     readable = found.causes == ""
     skipped = [(names[row], found.causes[row]) for row in np.flatnonzero(~readable)]
     if not readable.any():
         raise VisattnError(f"No image in {folder} can be read, such as {': '.join(skipped[0])}.")
-    whole = Collection(
-        folder, names, found.times, found.full_shapes, found.thumbnails, _Files(folder), skipped
-    )
-    return whole.subset(np.flatnonzero(readable))
+    # Closed up in place: one damaged file must not cost a second copy of every preview.
+    rows = np.flatnonzero(readable)
+    for at in np.flatnonzero(rows != np.arange(len(rows))):
+        found.thumbnails[at] = found.thumbnails[rows[at]]
+    names, previews = [names[row] for row in rows], found.thumbnails[: len(rows)]
+    times, shapes = found.times[rows], found.full_shapes[rows]
+    return Collection(folder, names, times, shapes, previews, _Files(folder), skipped)
 
 
-def _of_video(path: Path, interval_s: float, preview_shape: Shape) -> Work[Collection]:
+def _of_video(path: Path, interval_s: float, at_most: int | None) -> Work[Collection]:
     from napari_visattn.media.opening import open_source
 
     if not 0 < interval_s < np.inf:
@@ -170,21 +180,20 @@ def _of_video(path: Path, interval_s: float, preview_shape: Shape) -> Work[Colle
     video = open_source(path)
     # The first frame of each interval. The tolerance keeps 0.3 / 0.1 from rounding down to 2.
     _, indices = np.unique(np.floor((video.times_s + 1e-6) / interval_s), return_index=True)
+    indices = _spread(indices, at_most)
     times = np.rint(1000 * video.times_s[indices]).astype(np.int64).astype("datetime64[ms]")
     try:
-        sampled = yield from _of_frames(video, indices.tolist(), times, preview_shape)
+        sampled = yield from _of_frames(video, indices, times)
     except BaseException:
         video.close()
         raise
     return dataclasses.replace(sampled, path=path, interval_s=interval_s)
 
 
-def _of_frames(
-    source: FrameSource, indices: Sequence[int], times: np.ndarray, preview_shape: Shape
-) -> Work[Collection]:
+def _of_frames(source: FrameSource, indices: np.ndarray, times: np.ndarray) -> Work[Collection]:
     names = [f"{FRAME_PREFIX}{index:06d}" for index in indices]
     pictures = _Frames(source)
-    previews = yield from pictures.thumbnails(names, preview_shape, cached=True)
+    previews = yield from pictures.thumbnails(names, PREVIEW_SHAPE, cached=True)
     shapes = np.tile(source.shape, (len(names), 1))
     return Collection(None, names, times, shapes, previews, pictures)
 
@@ -215,7 +224,7 @@ class _Frames:
 
     def image(self, name: str, shape: Shape | None) -> np.ndarray:
         frame = self.source.frame(int(name.removeprefix(FRAME_PREFIX)))
-        return frame if shape is None else resized(frame, shape)
+        return frame if shape is None else resample(frame, shape)
 
     def thumbnails(self, names: Sequence[str], shape: Shape, cached: bool) -> Work[np.ndarray]:
         identity = self.identity(names) if cached else None

@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.capture_times import capture_time
+from napari_visattn.media.resampling import resample
 from napari_visattn.media.source import Shape
 from napari_visattn.storage import PathLike
 
@@ -86,7 +87,7 @@ def _decode(image: Image.Image, path: str, shape: Shape | None) -> Still:
         image = image.transpose(UPRIGHTING[orientation])
     full_shape = (width, height) if orientation in QUARTER_TURNS else (height, width)
     pixels = _rgb(image)
-    return Still(pixels if shape is None else resized(pixels, shape), full_shape, taken)
+    return Still(pixels if shape is None else resample(pixels, shape), full_shape, taken)
 
 
 def _rgb(image: Image.Image) -> np.ndarray:
