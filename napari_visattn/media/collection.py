@@ -3,21 +3,21 @@
 import dataclasses
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 
 from napari_visattn import cache
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.arrays import ArraySource
-from napari_visattn.media.resampling import resample
+from napari_visattn.media.pictures import FilePictures, Pictures, ReadPictures
 from napari_visattn.media.source import FrameSource, Shape
-from napari_visattn.media.stills import list_images, read_image
-from napari_visattn.media.thumbnails import STAGE, file_identity, scan
+from napari_visattn.media.stills import list_images
+from napari_visattn.media.thumbnails import scan
 from napari_visattn.progress import Progress, Work
 from napari_visattn.storage import PathLike
 
@@ -25,18 +25,6 @@ PREVIEW_SHAPE = (48, 48)
 DEFAULT_INTERVAL_S = 1.0
 MAX_IMAGES = 5_000_000
 FRAME_PREFIX = "frame"
-
-
-class _Pictures(Protocol):
-    """Where a collection's pixels come from."""
-
-    def image(self, name: str, shape: Shape | None) -> np.ndarray: ...
-
-    def thumbnails(self, names: Sequence[str], shape: Shape, cached: bool) -> Work[np.ndarray]: ...
-
-    def identity(self, names: Sequence[str]) -> object | None: ...
-
-    def close(self) -> None: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +48,7 @@ class Collection:
     times: np.ndarray
     shapes: np.ndarray
     previews: np.ndarray
-    pictures: _Pictures
+    pictures: Pictures
     skipped: list[tuple[str, str]] = field(default_factory=list)
     interval_s: float | None = None
 
@@ -116,6 +104,11 @@ class Collection:
         times, shapes, previews = self.times[indices], self.shapes[indices], self.previews[indices]
         return dataclasses.replace(self, names=names, times=times, shapes=shapes, previews=previews)
 
+    def retouched(self, read: Callable[[int], np.ndarray]) -> Self:
+        """Return the collection with `read(index)` for each image, and the same previews."""
+        index_of = {name: index for index, name in enumerate(self.names)}
+        return dataclasses.replace(self, pictures=ReadPictures(lambda name: read(index_of[name])))
+
     def close(self) -> None:
         """Let go of a video's file and frames."""
         self.pictures.close()
@@ -169,7 +162,7 @@ def _of_folder(folder: Path, at_most: int | None) -> Work[Collection]:
         found.thumbnails[at] = found.thumbnails[rows[at]]
     names, previews = [names[row] for row in rows], found.thumbnails[: len(rows)]
     times, shapes = found.times[rows], found.full_shapes[rows]
-    return Collection(folder, names, times, shapes, previews, _Files(folder), skipped)
+    return Collection(folder, names, times, shapes, previews, FilePictures(folder), skipped)
 
 
 def _of_video(path: Path, interval_s: float, at_most: int | None) -> Work[Collection]:
@@ -192,55 +185,11 @@ def _of_video(path: Path, interval_s: float, at_most: int | None) -> Work[Collec
 
 def _of_frames(source: FrameSource, indices: np.ndarray, times: np.ndarray) -> Work[Collection]:
     names = [f"{FRAME_PREFIX}{index:06d}" for index in indices]
-    pictures = _Frames(source)
+    pictures = ReadPictures(
+        lambda name: source.frame(int(name.removeprefix(FRAME_PREFIX))),
+        source.identity,
+        source.close,
+    )
     previews = yield from pictures.thumbnails(names, PREVIEW_SHAPE, cached=True)
     shapes = np.tile(source.shape, (len(names), 1))
     return Collection(None, names, times, shapes, previews, pictures)
-
-
-@dataclass(frozen=True)
-class _Files:
-    folder: Path
-
-    def image(self, name: str, shape: Shape | None) -> np.ndarray:
-        return read_image(self.folder / name, shape)
-
-    def thumbnails(self, names: Sequence[str], shape: Shape, cached: bool) -> Work[np.ndarray]:
-        found = yield from scan(self.folder, names, shape, cached=cached)
-        for row in np.flatnonzero(found.causes != ""):
-            raise VisattnError(f"Cannot read {self.folder / names[row]}: {found.causes[row]}.")
-        return found.thumbnails
-
-    def identity(self, names: Sequence[str]) -> object:
-        return [file_identity(f"{self.folder}{os.sep}{name}") for name in names]
-
-    def close(self) -> None:
-        pass
-
-
-@dataclass(frozen=True)
-class _Frames:
-    source: FrameSource
-
-    def image(self, name: str, shape: Shape | None) -> np.ndarray:
-        frame = self.source.frame(int(name.removeprefix(FRAME_PREFIX)))
-        return frame if shape is None else resample(frame, shape)
-
-    def thumbnails(self, names: Sequence[str], shape: Shape, cached: bool) -> Work[np.ndarray]:
-        identity = self.identity(names) if cached else None
-        key = identity and cache.key("thumbnails", shape, identity)
-        if key and (stored := cache.load(key)):
-            return stored["thumbnails"]
-        thumbnails = np.empty((len(names), *shape, 3), np.uint8)
-        for row, name in enumerate(names):
-            thumbnails[row] = self.image(name, shape)
-            yield Progress(STAGE, row + 1, len(names))
-        if key:
-            cache.store(key, {"thumbnails": thumbnails})
-        return thumbnails
-
-    def identity(self, names: Sequence[str]) -> object | None:
-        return None if self.source.identity is None else (self.source.identity, list(names))
-
-    def close(self) -> None:
-        self.source.close()
