@@ -1,0 +1,121 @@
+"""The classes with their keys and counts, and everything that can be done to one."""
+
+from functools import partial
+
+import numpy as np
+from qtpy.QtCore import QPoint, QSize, Qt
+from qtpy.QtGui import QColor, QIcon, QResizeEvent
+from qtpy.QtWidgets import QColorDialog, QInputDialog, QListWidget, QListWidgetItem, QMenu
+
+from visattn_plugins.scenes.layout import add_actions, menu_text
+from visattn_plugins.scenes.lifelog import Lifelog
+from visattn_plugins.scenes.page import Page, counted
+from visattn_plugins.scenes.painting import swatch
+from visattn_plugins.widgets.text import tooltip
+
+CHIP = QSize(118, 21)
+MAX_ROWS = 4
+
+
+class ClassList(QListWidget):
+    """A click labels as the class's number key does. A right click opens its menu."""
+
+    def __init__(self, lifelog: Lifelog) -> None:
+        super().__init__()
+        self.lifelog = lifelog
+        self.setFlow(QListWidget.Flow.LeftToRight)
+        self.setWrapping(True)
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setStyleSheet("QListWidget { background: transparent; }")
+        self.setAccessibleName("Classes")
+        self.itemClicked.connect(lambda item: lifelog.label_by_number(self.row(item) + 1))
+        self.customContextMenuRequested.connect(self._open_menu)
+        lifelog.labels_changed.connect(self._fill)
+        self._fill()
+
+    def fill_menu(self, menu: QMenu) -> None:
+        """Append a submenu for each class."""
+        for name, colour in self.lifelog.classes.items():
+            self._fill_class_menu(menu.addMenu(QIcon(swatch(colour)), menu_text(name)), name)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Share the width out among the columns."""
+        self._fit()
+        super().resizeEvent(event)
+
+    def _fit(self) -> None:
+        room = self.width() - self.verticalScrollBar().sizeHint().width() - 6
+        columns = max(room // CHIP.width(), 1)
+        self.setGridSize(QSize(room // columns, CHIP.height()))
+        for at in range(self.count()):
+            self.item(at).setSizeHint(self.gridSize())
+        self.setFixedHeight(min(-(-self.count() // columns), MAX_ROWS) * CHIP.height() + 4)
+
+    def _fill(self) -> None:
+        classes, labels = self.lifelog.classes, self.lifelog.labels
+        counts = np.bincount(labels[labels >= 0], minlength=len(classes))
+        # Rows are kept, so that the list stays where it was scrolled to.
+        while self.count() > len(classes):
+            self.takeItem(0)
+        for at, (name, colour) in enumerate(classes.items()):
+            item = self.item(at) or QListWidgetItem(self)
+            item.setIcon(QIcon(swatch(colour, str(at + 1) if at < 9 else "")))
+            item.setText(f"{name} ({counts[at]:,})")
+            key = f"{at + 1}" if at < 9 else "L and type its name"
+            item.setToolTip(tooltip(f"{name}: {counted(counts[at])}.\nClick, or press {key}."))
+        self._fit()
+
+    def _open_menu(self, point: QPoint) -> None:
+        if (at := self.indexAt(point).row()) >= 0:
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            self._fill_class_menu(menu, list(self.lifelog.classes)[at])
+            menu.popup(self.viewport().mapToGlobal(point))
+
+    def _fill_class_menu(self, menu: QMenu, name: str) -> None:
+        act, store = self.lifelog.act, self.lifelog.store
+        add_actions(
+            menu,
+            [
+                ("Show its images", partial(self._show, name)),
+                ("Rename…", partial(self._rename, name)),
+                ("Change colour…", partial(self._recolour, name)),
+            ],
+        )
+        merges = [
+            (
+                into,
+                partial(
+                    act, partial(store.merge_classes, name, into), f"Merged {name} into {into}"
+                ),
+            )
+            for into in self.lifelog.classes
+            if into != name
+        ]
+        if merges:
+            add_actions(menu.addMenu("Merge into"), merges)
+        deleted = f"Deleted {name} and its labels. Undo brings them back."
+        add_actions(menu, [("Delete", partial(act, partial(store.delete_class, name), deleted))])
+
+    def _show(self, name: str) -> None:
+        lifelog, order = self.lifelog, self.lifelog.episodes.order
+        members = np.array([*(other == name for other in lifelog.classes), False])[lifelog.labels]
+        lifelog.show(Page(order[members[order]], f"Labelled {name}"))
+
+    def _rename(self, name: str) -> None:
+        new, chosen = QInputDialog.getText(self, "Rename", "New name:", text=name)
+        if chosen and new != name:
+            self.lifelog.act(
+                partial(self.lifelog.store.rename_class, name, new), f"Renamed to {new}"
+            )
+
+    def _recolour(self, name: str) -> None:
+        colour = QColorDialog.getColor(QColor(self.lifelog.classes.get(name, "grey")), self)
+        if colour.isValid():
+            recolour = partial(self.lifelog.store.recolour_class, name, colour.name())
+            self.lifelog.act(recolour, f"Recoloured {name}")

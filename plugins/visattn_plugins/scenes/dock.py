@@ -1,0 +1,186 @@
+"""The Scenes dock: it opens a collection, and holds that collection's workspace."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import napari
+import numpy as np
+from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtWidgets import QInputDialog, QMenu, QMessageBox
+
+from napari_visattn.media.collection import DEFAULT_INTERVAL_S
+from napari_visattn.media.relinking import ImagesMovedError
+from napari_visattn.storage import PathLike
+from visattn_plugins.file_kinds import stored_kind
+from visattn_plugins.scenes import loading
+from visattn_plugins.scenes.dialogs import ask_file, ask_folder
+from visattn_plugins.scenes.layout import Column, Line, add_actions, menu_button
+from visattn_plugins.scenes.page import counted
+from visattn_plugins.scenes.workspace import Workspace
+from visattn_plugins.widgets.panel import Panel, button, row
+from visattn_plugins.widgets.runner import Runner
+from visattn_plugins.widgets.text import Note
+
+WIDTH = 410
+INTERVALS_S = (0.01, 3600)
+
+
+class ScenesDock(Panel):
+    """Map, browse and label a folder of images, a video or a layer."""
+
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__()
+        # napari's proxy is slow, and wraps our own objects too.
+        self.viewer: Any = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.workspace: Workspace | None = None
+        self._sketch: Any = None
+        self._stored: Path | None = None
+        self.runner = Runner(self)
+        self.runner.busy_changed.connect(self._follow_opening)
+        self.title = Line("heading")
+        self.title.say("Nothing is open")
+        self.skipped_button = button("", "Name the files that gave no picture.", self._name_skipped)
+        self.open_button = menu_button("Open", "Open other images.", self._fill_menu)
+        heading = row(self.title, self.skipped_button, self.open_button)
+        heading.layout().setStretch(0, 1)
+        self.relink = Column(
+            button(
+                "Find the folder…", "Show where the images are.", partial(self._find, ask_folder)
+            ),
+            button("Find the video…", "Show where the video is.", partial(self._find, ask_file)),
+        )
+        self.welcome = Column(
+            Note(
+                "Drop a folder of images on napari. A map of everything that was seen takes "
+                "shape, to browse by place and by time, and to label from the keyboard."
+            ),
+            button("Open a folder of images…", "Folders inside it count too.", self._ask_folder),
+            button("Try the synthetic sample", "Four made-up days.", self.open_sample),
+            spacing=10,
+        )
+        self.column.setSpacing(3)
+        self.add(heading, self.runner, self.relink, self.welcome)
+        self.skipped_button.hide()
+        self.relink.hide()
+
+    @property
+    def idle(self) -> bool:
+        """Whether all work has ended and everything is drawn."""
+        if self.workspace is not None and self.workspace.gallery.tiles.busy:
+            return False
+        return not any(runner.busy for runner in self.findChildren(Runner))
+
+    def open(
+        self,
+        source: PathLike | np.ndarray,
+        interval_s: float = DEFAULT_INTERVAL_S,
+        moved_to: Path | None = None,
+    ) -> None:
+        """Start to open a folder, a video, an array or a stored epitome, and return at once."""
+        if hasattr(source, "shape"):
+            self.runner.start(
+                loading.open_images(source, interval_s), self._take, self._show_sketch
+            )
+        elif stored_kind(path := Path(source)) == "epitome":
+            self._stored = path
+            self.runner.start(loading.open_stored(path, moved_to), self._take)
+        else:
+            self.runner.start(loading.open_images(path, interval_s), self._take, self._show_sketch)
+
+    def open_sample(self) -> None:
+        """Start to open the built-in synthetic lifelog."""
+        self.runner.start(loading.open_sample(), self._take)
+
+    def sizeHint(self) -> QSize:
+        """Ask for room for four thumbnails across."""
+        return QSize(WIDTH, super().sizeHint().height())
+
+    def event(self, event: QEvent) -> bool:
+        """Take the map and the timeline away when the dock is closed."""
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self._remove_sketch()
+            self._close_workspace()
+        return super().event(event)
+
+    def _take(self, opened: loading.Opened | ImagesMovedError) -> None:
+        if isinstance(opened, ImagesMovedError):
+            self.runner.fail(opened)
+            self.relink.show()
+            return
+        self._close_workspace()
+        collection = opened.labelling.collection
+        name = collection.path.name if collection.path else "Layer"
+        self.title.say(f"{name}: {counted(len(collection))}")
+        self.skipped_button.setText(f"{len(collection.skipped):,} skipped")
+        self.skipped_button.setVisible(bool(collection.skipped))
+        self.welcome.hide()
+        self.workspace = Workspace(self.viewer, opened.labelling)
+        self.add(self.workspace, stretch=1)
+        self.workspace.begin(opened.atlas)
+
+    def _close_workspace(self) -> None:
+        if self.workspace is not None:
+            self.workspace.end()
+            self.workspace = None
+
+    def _follow_opening(self, busy: bool) -> None:
+        self._remove_sketch()
+        self.relink.hide()
+        self.welcome.setVisible(not busy and self.workspace is None)
+
+    def _show_sketch(self, picture: np.ndarray) -> None:
+        if self.workspace is None:
+            self._sketch = self.viewer.add_image(picture, name="First look", rgb=True)
+
+    def _remove_sketch(self) -> None:
+        if self._sketch is not None and self._sketch in self.viewer.layers:
+            self.viewer.layers.remove(self._sketch)
+        self._sketch = None
+
+    def _fill_menu(self, menu: QMenu) -> None:
+        stacks = [
+            (f"Layer {layer.name}", partial(self._open_layer, layer))
+            for layer in self.viewer.layers
+            if isinstance(layer, napari.layers.Image) and layer.ndim == 3
+        ]
+        add_actions(
+            menu,
+            [
+                ("A folder of images…", self._ask_folder),
+                ("A video…", self._ask_video),
+                ("A stored epitome…", self._ask_folder),
+                ("The synthetic sample", self.open_sample),
+                *stacks,
+            ],
+        )
+
+    def _open_layer(self, layer: Any) -> None:
+        layer.visible = False
+        self.open(layer.data[0] if layer.multiscale else layer.data)
+
+    def _ask_folder(self) -> None:
+        if folder := ask_folder(self, "Choose a folder of images, or a stored epitome"):
+            self.open(folder)
+
+    def _ask_video(self) -> None:
+        if path := ask_file(self, "Choose a video"):
+            interval_s, chosen = QInputDialog.getDouble(
+                self, "Video", "Seconds between images:", DEFAULT_INTERVAL_S, *INTERVALS_S, 2
+            )
+            if chosen:
+                self.open(path, interval_s)
+
+    def _find(self, ask: Any) -> None:
+        if self._stored is not None and (place := ask(self, "Where are the images now?")):
+            self.open(self._stored, moved_to=place)
+
+    def _name_skipped(self) -> None:
+        if self.workspace is not None:
+            skipped = self.workspace.lifelog.collection.skipped
+            box = QMessageBox(self, windowTitle="Skipped files", textFormat=Qt.TextFormat.PlainText)
+            lines = [f"{name}: {cause}" for name, cause in skipped]
+            box.setText("\n".join([f"{counted(len(lines), 'file')} gave no picture.", *lines[:10]]))
+            box.setDetailedText("\n".join(lines))
+            box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            box.open()

@@ -1,0 +1,193 @@
+"""Labels in; labels, tables, a summary, pictures and the epitome out."""
+
+import dataclasses
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from qtpy.QtWidgets import QCheckBox, QGridLayout, QWidget
+
+from napari_visattn.epitome.mosaic import panorama
+from napari_visattn.epitome.store import save_atlas
+from napari_visattn.progress import Work
+from napari_visattn.scenes import exports
+from napari_visattn.scenes.blurring import export_images, shareable_image
+from napari_visattn.scenes.summary import export_summary
+from visattn_plugins.scenes import views
+from visattn_plugins.scenes.backstage import as_work
+from visattn_plugins.scenes.dialogs import ask_file, ask_folder, ask_target, save_picture
+from visattn_plugins.scenes.layout import Column
+from visattn_plugins.scenes.lifelog import Lifelog
+from visattn_plugins.scenes.map_view import MapView
+from visattn_plugins.scenes.page import counted
+from visattn_plugins.scenes.painting import pixels_of
+from visattn_plugins.scenes.picture import PictureWindow
+from visattn_plugins.widgets.panel import Panel, button
+from visattn_plugins.widgets.runner import Runner
+from visattn_plugins.widgets.text import Note, tooltip
+
+Entry = tuple[str, str, Callable[[], object]]
+
+
+class FilesTab(Column):
+    """One job runs at a time, and its buttons wait meanwhile."""
+
+    def __init__(
+        self, lifelog: Lifelog, panel: Panel, map_view: MapView, timeline: QWidget
+    ) -> None:
+        super().__init__()
+        self.lifelog, self._map_view, self._timeline = lifelog, map_view, timeline
+        self.runner = Runner(panel)
+        self.runner.busy_changed.connect(self.setDisabled)
+        self.buttons: dict[str, QWidget] = {}
+        self.with_predictions = QCheckBox("Fill the gaps with predictions, marked as such")
+        self.with_predictions.setChecked(True)
+        self.blur_faces = QCheckBox("Blur faces")
+        self.blur_faces.setChecked(True)
+        self.blur_faces.setToolTip(
+            tooltip("No detector finds every face. Double-click an image to preview and add boxes.")
+        )
+        self.add(
+            Note("Import labels", "heading"),
+            self._grid(
+                ("From a table…", "A CSV of file, label and perhaps rater.", self._import_table),
+                ("From folder names", "Each image's folder names its class.", self._import_folders),
+            ),
+            Note("Export results", "heading"),
+            self.with_predictions,
+            self._grid(
+                (
+                    "Labels…",
+                    "A row for each image.",
+                    partial(self._table, exports.export_labels, "labels.csv"),
+                ),
+                (
+                    "Intervals…",
+                    "A row for each stay in a scene.",
+                    partial(self._table, exports.export_intervals, "intervals.csv"),
+                ),
+                (
+                    "Time by day…",
+                    "Time spent in each scene.",
+                    partial(self._table, exports.export_time_by_day, "time_by_day.csv"),
+                ),
+                ("Summary page…", "One HTML file to share.", self._summary),
+            ),
+            Note("Export pictures", "heading"),
+            self.blur_faces,
+            self._grid(
+                ("The map…", "The view chosen under Browse, as a PNG.", self._map),
+                ("The timeline…", "The timeline as it is shown, as a PNG.", self._days),
+                ("Images on the page…", "Copy the gallery's images to a new folder.", self._images),
+                (
+                    "The epitome…",
+                    "Store the map, to open later or to add images to.",
+                    self._epitome,
+                ),
+            ),
+            Note("Private images are left out of every export.", "hint"),
+            Note(f"Labels are saved as you go, in {lifelog.store.path}", "hint"),
+        )
+        lifelog.mapped.connect(self._follow_map)
+        self._follow_map()
+
+    def show_panorama(self) -> None:
+        """Open a window on the selected images, or the page's best, aligned as they are mapped."""
+        lifelog = self.lifelog
+        if not lifelog.atlases or self.runner.busy:
+            lifelog.said.emit("A panorama must wait for the map, and for any export.", "warning")
+            return
+        images = lifelog.selected if len(lifelog.selected) > 1 else lifelog.page.images
+        work = partial(panorama, lifelog.atlases[0], images, lifelog.private)
+        self.runner.call("Aligning the images", work, partial(self._open_panorama, images))
+
+    def _open_panorama(self, images: np.ndarray, pixels: np.ndarray) -> None:
+        def save() -> None:
+            self._pictures("panorama.png", lambda atlas, hidden: panorama(atlas, images, hidden), 1)
+
+        window = PictureWindow(self, "Panorama", pixels, save)
+        window.show()
+
+    def _grid(self, *entries: Entry) -> QWidget:
+        made = QWidget()
+        grid = QGridLayout(made)
+        grid.setContentsMargins(0, 0, 0, 6)
+        grid.setSpacing(4)
+        for at, entry in enumerate(entries):
+            self.buttons[entry[0]] = button(*entry)
+            grid.addWidget(self.buttons[entry[0]], *divmod(at, 2))
+        return made
+
+    def _follow_map(self) -> None:
+        for text in ("The map…", "The epitome…"):
+            self.buttons[text].setEnabled(bool(self.lifelog.atlases))
+
+    def _import_table(self) -> None:
+        if path := ask_file(self, "Import labels"):
+            work = partial(self.lifelog.labelling.import_table, path)
+            self.runner.call("Importing labels", work, self._imported)
+
+    def _import_folders(self) -> None:
+        self.runner.call("Importing", self.lifelog.labelling.import_folder_names, self._imported)
+
+    def _imported(self, count: int) -> None:
+        self.lifelog.reload()
+        self.lifelog.said.emit(f"Imported {counted(count, 'label')}", "hint")
+
+    def _saved(self, path: Path) -> Callable[[Any], None]:
+        return lambda _: self.lifelog.said.emit(f"Saved {path}", "hint")
+
+    def _table(self, export: Callable[..., object], suggested: str) -> None:
+        self._results(suggested, lambda *arguments: as_work(partial(export, *arguments)))
+
+    def _summary(self) -> None:
+        self._results("summary.html", export_summary)
+
+    def _results(self, suggested: str, export: Callable[..., Work[Any]]) -> None:
+        labelling, predicting = self.lifelog.labelling, self.with_predictions.isChecked()
+
+        def work(path: Path) -> Work[None]:
+            # Predicted afresh: those on the screen may not know of the latest label yet.
+            predictions = (yield from labelling.refresh()) if predicting else None
+            yield from export(labelling, path, predictions)
+
+        if path := ask_target(self, suggested):
+            self.runner.start(work(path), self._saved(path))
+
+    def _map(self) -> None:
+        self._pictures("map.png", partial(views.draw, self._map_view.view), 2)
+
+    def _pictures(self, suggested: str, view: views.View, sides: int) -> None:
+        lifelog = self.lifelog
+        if not (path := ask_target(self, suggested)):
+            return
+        lifelog.follow_other_windows()
+        read = partial(shareable_image, lifelog.labelling, blur_faces=self.blur_faces.isChecked())
+        collection, hidden = lifelog.collection.retouched(read), lifelog.private
+        atlases = [dataclasses.replace(a, collection=collection) for a in lifelog.atlases[:sides]]
+
+        def save() -> None:
+            save_picture(views.side_by_side([view(a, hidden) for a in atlases]), path, collection)
+
+        self.runner.call("Drawing the picture", save, self._saved(path))
+
+    def _days(self) -> None:
+        if path := ask_target(self, "timeline.png"):
+            save = partial(save_picture, pixels_of(self._timeline), path, self.lifelog.collection)
+            self.runner.call("Saving", save, self._saved(path))
+
+    def _images(self) -> None:
+        lifelog = self.lifelog
+        if folder := ask_folder(self, "Choose an empty folder for the images"):
+            blur = self.blur_faces.isChecked()
+            self.runner.start(
+                export_images(lifelog.labelling, folder, lifelog.page.images, blur_faces=blur),
+                lambda count: lifelog.said.emit(f"Saved {counted(count)} in {folder}", "hint"),
+            )
+
+    def _epitome(self) -> None:
+        if path := ask_target(self, "epitome.zarr"):
+            save = partial(save_atlas, self.lifelog.atlases[0], path)
+            self.runner.call("Storing the epitome", save, self._saved(path))

@@ -1,0 +1,139 @@
+"""Classes, the tasks of labelling, and the predictions that follow each label."""
+
+from collections.abc import Callable
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QLineEdit
+
+from napari_visattn.scenes.labelling import Predictions
+from visattn_plugins.scenes import tasks
+from visattn_plugins.scenes.backstage import Backstage
+from visattn_plugins.scenes.class_list import ClassList
+from visattn_plugins.scenes.gallery import Gallery
+from visattn_plugins.scenes.layout import Column, menu_button
+from visattn_plugins.scenes.lifelog import Lifelog
+from visattn_plugins.widgets.panel import Panel, button, row
+from visattn_plugins.widgets.runner import Runner
+from visattn_plugins.widgets.text import Note, tooltip
+
+PAGE_SIZES = (4, 60)
+CHECKS = 20
+
+
+class LabelTab(Column):
+    """The first predictions need a pass over the images, with progress. Later ones are silent."""
+
+    def __init__(self, lifelog: Lifelog, panel: Panel, gallery: Gallery) -> None:
+        super().__init__()
+        self.lifelog, self._gallery = lifelog, gallery
+        self.runner, self._refresher = Runner(panel), Backstage(panel, lifelog)
+        self._waiting_task: Callable[[], object] | None = None
+        self._predictor = lifelog.labelling, lifelog.store.rater
+        self.classes = ClassList(lifelog)
+        self.new_class = QLineEdit(placeholderText="Name a new class, then Enter")
+        self.new_class.returnPressed.connect(self._create)
+        self.edit_button = menu_button(
+            "Edit", "Rename, recolour, merge or delete a class.", self.classes.fill_menu
+        )
+        self.tasks = {
+            text: button(text, help, action)
+            for text, help, action in (
+                (
+                    "Episodes",
+                    "Label a whole episode with one key, and go on to the next.",
+                    lambda: tasks.show_next_episode(lifelog),
+                ),
+                (
+                    "Suggest",
+                    "The images whose labels will teach the most. Start here.",
+                    self._once_predicted(lambda: tasks.show_suggestions(lifelog, self._page_size)),
+                ),
+                (
+                    "Review",
+                    "A page of predictions: fix the wrong ones, and accept the rest with A.",
+                    self._once_predicted(lambda: tasks.show_review(lifelog, self._page_size)),
+                ),
+                (
+                    "Mistakes",
+                    "Labels that are probably wrong.",
+                    self._once_predicted(lambda: tasks.show_mistakes(lifelog)),
+                ),
+                (
+                    "Check",
+                    "Label random images, to measure how often the predictions are right.",
+                    self._once_predicted(lambda: tasks.show_checks(lifelog, CHECKS)),
+                ),
+            )
+        }
+        self.estimate = Note()
+        # A fixed height keeps the gallery still while the sentence changes.
+        self.estimate.setFixedHeight(3 * self.fontMetrics().lineSpacing())
+        self.estimate.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.add(
+            row(self.new_class, self.edit_button),
+            self.classes,
+            row(*self.tasks.values()),
+            self.estimate,
+        )
+        lifelog.labels_changed.connect(self.predict)
+        lifelog.labels_changed.connect(self._describe)
+        lifelog.predictions_changed.connect(self._describe)
+        lifelog.turned.connect(self._forget_task)
+        self._describe()
+
+    def predict(self) -> None:
+        """Bring the predictions up to date with the labels, in the background."""
+        lifelog = self.lifelog
+        if lifelog.predictions is not None:
+            self._refresher.ask(lifelog.labelling.refresh(), lifelog.set_predictions)
+        elif not self.runner.busy or self._predictor != (lifelog.labelling, lifelog.store.rater):
+            self._predictor = lifelog.labelling, lifelog.store.rater
+            self._refresher.cancel()
+            self.runner.start(lifelog.labelling.refresh(), self._take_first)
+
+    @property
+    def _page_size(self) -> int:
+        # What is accepted with one key must all be in view.
+        return min(max(self._gallery.capacity, PAGE_SIZES[0]), PAGE_SIZES[1])
+
+    def _take_first(self, predictions: Predictions) -> None:
+        self.lifelog.set_predictions(predictions)
+        if predictions.revision != self.lifelog.store.revision:
+            self.predict()
+        if self._waiting_task is not None:
+            self._waiting_task()
+
+    def _once_predicted(self, task: Callable[[], object]) -> Callable[[], None]:
+        def start() -> None:
+            if self.lifelog.predictions is not None:
+                task()
+                return
+            self._waiting_task = task
+            self.lifelog.said.emit("This opens once the images have been compared.", "hint")
+            self.predict()
+
+        return start
+
+    def _forget_task(self) -> None:
+        self._waiting_task = None
+
+    def _create(self) -> None:
+        name, lifelog = self.new_class.text().strip(), self.lifelog
+        if not name:
+            self._gallery.setFocus()
+        elif lifelog.act(lambda: lifelog.store.create_class(name), f"Created {name}"):
+            self.new_class.clear()
+
+    def _describe(self) -> None:
+        lifelog, predictions = self.lifelog, self.lifelog.predictions
+        self.edit_button.setEnabled(bool(lifelog.classes))
+        labelled = int((lifelog.labels >= 0).sum())
+        if not lifelog.classes:
+            self.estimate.say("Name the scenes that matter to you. Each gets a number key.", "hint")
+        elif not labelled:
+            self.estimate.say("Press Suggest or Episodes, then a class's number key.", "hint")
+        else:
+            summary = predictions.estimate.summary if predictions else ""
+            self.estimate.say(f"{labelled:,} of {len(lifelog.labels):,} labelled. {summary}")
+        if predictions is not None:
+            self.estimate.setToolTip(tooltip(f"{self.estimate.text()}\n{predictions.method}"))

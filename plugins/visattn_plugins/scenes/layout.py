@@ -1,0 +1,110 @@
+"""Small parts that the tabs are put together from."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtGui import QIcon, QPainter, QPaintEvent
+from qtpy.QtWidgets import (
+    QLabel,
+    QListWidget,
+    QListWidgetItem,
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from napari_visattn.media.source import Shape
+from visattn_plugins.scenes.painting import pixmap
+from visattn_plugins.widgets.panel import native
+from visattn_plugins.widgets.text import STYLES, tooltip
+
+
+class Column(QWidget):
+    """Widgets one under the other, with no margin."""
+
+    def __init__(self, *widgets: Any, spacing: int = 5) -> None:
+        super().__init__()
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self.column.setSpacing(spacing)
+        self.add(*widgets)
+
+    def add(self, *widgets: Any, stretch: int = 0) -> None:
+        """Append Qt or magicgui widgets."""
+        for widget in widgets:
+            self.column.addWidget(native(widget), stretch)
+
+
+class Line(QLabel):
+    """One line of plain text, cut short if need be, so that nothing moves when it changes."""
+
+    def __init__(self, style: str = "plain") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setStyleSheet(STYLES[style])
+
+    def say(self, text: str) -> None:
+        """Show `text`, and all of it as the tooltip."""
+        self.setText(" ".join(text.splitlines()))
+        self.setToolTip(tooltip(text))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Paint as much as fits."""
+        text = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideMiddle, self.width()
+        )
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
+
+
+class Thumbnails(QListWidget):
+    """A short row of pictures to click."""
+
+    def __init__(self, name: str, shape: Shape, *, captions: bool) -> None:
+        super().__init__()
+        self.setViewMode(QListWidget.ViewMode.IconMode)
+        self.setMovement(QListWidget.Movement.Static)
+        self.setWrapping(False)
+        self.setIconSize(QSize(*shape[::-1]))
+        self.setHorizontalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setStyleSheet("QListWidget { background: transparent; font-size: 11px; }")
+        self.setFixedHeight(shape[0] + (42 if captions else 26))
+        self.setAccessibleName(name)
+
+    def fill(self, entries: Iterable[tuple[np.ndarray, str, str]]) -> None:
+        """Show each entry's RGB pixels and caption, with its help as the tooltip."""
+        self.clear()
+        for pixels, caption, help in entries:
+            icon, picture = QIcon(), pixmap(pixels)
+            for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
+                icon.addPixmap(picture, mode)
+            QListWidgetItem(icon, caption or None, self).setToolTip(tooltip(help))
+
+
+def menu_button(text: str, help: str, fill: Callable[[QMenu], object]) -> QPushButton:
+    """Return a button whose menu `fill` makes afresh each time that it opens."""
+    made = QPushButton(f"{text} ▾")
+    made.setToolTip(tooltip(help))
+    made.setStyleSheet("QPushButton::menu-indicator { width: 0; }")
+    menu = QMenu(made)
+    menu.aboutToShow.connect(menu.clear)
+    menu.aboutToShow.connect(lambda: fill(menu))
+    made.setMenu(menu)
+    return made
+
+
+def add_actions(menu: QMenu, actions: Iterable[tuple[str, Callable[[], object]]]) -> None:
+    """Append entries, whose text may be the user's own."""
+    for text, action in actions:
+        menu.addAction(menu_text(text)).triggered.connect(lambda _, action=action: action())
+
+
+def menu_text(text: str) -> str:
+    """Return `text` so that a menu shows an ampersand, and does not take it for a shortcut."""
+    return text.replace("&", "&&")

@@ -1,0 +1,237 @@
+"""What is open, shown and selected. Every widget reads it, acts on it, and follows its signals."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+from qtpy.QtCore import QObject, Signal
+
+from napari_visattn.epitome.atlas import Atlas
+from napari_visattn.errors import VisattnError
+from napari_visattn.scenes.labelling import Labelling, Predictions
+from napari_visattn.scenes.methods import Features
+from visattn_plugins.scenes.page import Page, counted
+
+NO_IMAGES = np.empty(0, np.intp)
+
+
+class Lifelog(QObject):
+    """One collection with its maps and labels.
+
+    `atlases` holds the map, then the one beside it if there is one. `labels` and `predicted`
+    are positions in `classes`, or -1. `current` is the image whose place and time are marked.
+    """
+
+    mapped = Signal()
+    turned = Signal()
+    selection_changed = Signal()
+    current_changed = Signal()
+    labels_changed = Signal()
+    predictions_changed = Signal()
+    privacy_changed = Signal()
+    said = Signal(str, str)
+
+    def __init__(self, labelling: Labelling, parent: QObject) -> None:
+        super().__init__(parent)
+        self.labelling = labelling
+        self.collection, self.store = labelling.collection, labelling.store
+        self.atlases: list[Atlas] = []
+        self.learning = False
+        self.playing = False
+        self.predictions: Predictions | None = None
+        self.selected = NO_IMAGES
+        self.current: int | None = None
+        self._read_labels()
+        self.show_all()
+
+    def show(self, page: Page, *, current: int | None = None, select: bool = False) -> None:
+        """Turn the gallery to `page`, at the image `current`, or with `select` at its first."""
+        self._whole_page = page
+        self._filter_page()
+        images = self.page.images
+        self.selected = images[:1] if select else NO_IMAGES
+        self.current = int(images[0]) if select and len(images) else current
+        self.turned.emit()
+        self.selection_changed.emit()
+        self.current_changed.emit()
+
+    def show_all(self) -> None:
+        """Show every image, in capture order."""
+        self.everything = Page(self.episodes.order, "All images")
+        self.show(self.everything)
+
+    @property
+    def shows_all(self) -> bool:
+        """Whether nothing has been picked out."""
+        return self._whole_page is self.everything
+
+    def select(self, images: np.ndarray, current: int | None) -> None:
+        """Select some of the page's images."""
+        self.selected = images
+        self.selection_changed.emit()
+        self.point_at(current)
+
+    def point_at(self, image: int | None) -> None:
+        """Mark an image's place and time, leaving the selection as it is."""
+        if image != self.current:
+            self.current = image
+            self.current_changed.emit()
+
+    def step(self, by: int) -> None:
+        """Select the image `by` places along the page from the current one, if there is one."""
+        rows = np.flatnonzero(self.page.images == self.current) + by
+        for image in self.page.images[rows[(rows >= 0) & (rows < len(self.page.images))]]:
+            self.select(np.array([image]), int(image))
+
+    def turn_page(self) -> None:
+        """Go on to the next page of the task in hand."""
+        if self.page.following is not None:
+            self.page.following()
+
+    @property
+    def targets(self) -> np.ndarray:
+        """The images that a key acts on."""
+        whole = self.page.source != "manual" and not len(self.selected)
+        return self.page.images if whole else self.selected
+
+    def label(self, name: str | None) -> None:
+        """Give the targets a class, or clear theirs with None, and move on."""
+        images, page = self.targets, self.page
+        if not len(images):
+            self.said.emit("Select images, a region or an episode first.", "warning")
+            return
+        source = "manual" if len(self.selected) else page.source
+        was_open = (self.labels[page.images] < 0).any()
+        done = f"Labelled {counted(len(images))} {name}" if name else "Cleared the labels"
+        if not self.act(lambda: self.labelling.label(images, name, source), done):
+            return
+        if was_open and page.following and (self.labels[page.images] >= 0).all():
+            page.following()
+        elif len(self.selected) == 1 and name is not None and page.under_review is None:
+            self.step(1)
+
+    def label_by_number(self, number: int) -> None:
+        """Label with the class that this number key stands for."""
+        if number <= len(self.classes):
+            self.label(list(self.classes)[number - 1])
+        else:
+            self.said.emit(f"There is no class {number}: add one under Label.", "warning")
+
+    def accept(self) -> None:
+        """Accept the predictions on a page under review, and go on to the next."""
+        page, predictions = self.page, self.page.under_review
+        if predictions is None:
+            self.said.emit("Only a page of Review can be accepted.", "warning")
+            return
+        done = f"Accepted {counted(int((self.labels[page.images] < 0).sum()), 'prediction')}"
+        if self.act(lambda: self.labelling.accept(page.images, predictions), done):
+            self.turn_page()
+
+    def toggle_private(self) -> None:
+        """Mark the targets private, or on the page of private images let them back in."""
+        images, private = self.targets, not self.page.private
+        if not len(images):
+            self.said.emit("Select the images first.", "warning")
+            return
+        done = f"Marked {counted(len(images))} {'private' if private else 'not private'}"
+        self.act(lambda: self.labelling.set_private(images, private), done)
+
+    def undo(self) -> None:
+        """Undo this rater's latest action."""
+        self._retrace(self.store.undo, self.store.undo_title, "Undone", "undo")
+
+    def redo(self) -> None:
+        """Redo the action undone last."""
+        self._retrace(self.store.redo, self.store.redo_title, "Redone", "redo")
+
+    def change_rater(self, name: str) -> None:
+        """Label as someone else, who must see neither the last rater's labels nor their echo."""
+        self.store.rater, self.predictions = name, None
+        self.said.emit(f"Labelling as {name}", "hint")
+        self.reload()
+        self.show_all()
+
+    def predict_with(self, features: Features, gpu: bool) -> None:
+        """Start the predictions afresh, on other features or another device."""
+        self.labelling = Labelling(self.collection, self.store, features, gpu=gpu)
+        self.predictions = None
+        self.reload()
+
+    def act(self, action: Callable[[], object], done: str) -> bool:
+        """Change the store, say `done` or why not, and return whether it worked."""
+        try:
+            action()
+        except VisattnError as error:
+            self.said.emit(str(error), "error")
+            return False
+        self.said.emit(done, "hint")
+        self.reload()
+        return True
+
+    def follow_other_windows(self) -> None:
+        """Take in what another window or a command has saved."""
+        try:
+            self.store.sync()
+        except VisattnError as error:
+            self.said.emit(str(error), "error")
+        if self.store.revision != self._revision:
+            self.reload()
+
+    def reload(self) -> None:
+        """Read the store again, and tell every widget."""
+        private = self.private
+        self._read_labels()
+        if not np.array_equal(private, self.private):
+            self.show(self._whole_page)
+            self.privacy_changed.emit()
+        self.labels_changed.emit()
+
+    def set_predictions(self, predictions: Predictions) -> None:
+        """Take the newest predictions."""
+        self.predictions = predictions
+        self.predicted = self.positions(predictions)
+        self.episodes = self.labelling.episodes()
+        self.predictions_changed.emit()
+
+    def set_atlas(self, side: int, atlas: Atlas | None) -> None:
+        """Replace or remove the map, on side 0, or the one beside it, on side 1."""
+        self.atlases[side : side + 1] = [] if atlas is None else [atlas]
+        if self.page.region is not None and self.page.region.side == side:
+            # The images stay, but their region belonged to the map that has gone.
+            self._whole_page = dataclasses.replace(self._whole_page, region=None)
+            self._filter_page()
+        self.mapped.emit()
+
+    def positions(self, predictions: Predictions | None) -> np.ndarray:
+        """Return predictions as positions in today's classes, which may have changed since."""
+        if predictions is None:
+            return np.full(len(self.collection), -1)
+        position = {name: at for at, name in enumerate(self.classes)}
+        return np.array([*(position.get(name, -1) for name in predictions.classes), -1])[
+            predictions.predicted
+        ]
+
+    def _read_labels(self) -> None:
+        self._revision = self.store.revision
+        self.classes = self.store.classes
+        self.labels = self.labelling.labels()
+        self.private = self.labelling.private()
+        self.episodes = self.labelling.episodes()
+        self.predicted = self.positions(self.predictions)
+
+    def _filter_page(self) -> None:
+        images = np.asarray(self._whole_page.images, np.intp)
+        shown = images[self.private[images] == self._whole_page.private]
+        self.page = dataclasses.replace(self._whole_page, images=shown)
+
+    def _retrace(self, step: Callable[[], object], title: str | None, done: str, verb: str) -> None:
+        if title is None:
+            self.said.emit(f"There is nothing to {verb}.", "hint")
+            return
+        labels, classes = self.labels, list(self.classes)
+        if self.act(step, f"{done}: {title}") and classes == list(self.classes):
+            changed = np.flatnonzero(labels != self.labels)
+            if not np.isin(changed, self.page.images).all():
+                self.show(
+                    Page(changed, f"{done}: {title}", "region", following=self.page.following)
+                )

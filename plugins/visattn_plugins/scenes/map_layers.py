@@ -1,0 +1,104 @@
+"""One map on napari's canvas: its layers, and the change between canvas and epitome."""
+
+from typing import Any
+
+import numpy as np
+from napari.layers import Image
+
+from napari_visattn.media.source import Shape
+from visattn_plugins.scenes.keys import bind_to_layer
+from visattn_plugins.scenes.lifelog import Lifelog
+
+WIDTH = 1000
+# The map goes on past each edge, dimmed, as the torus does: a region can be drawn across.
+MARGIN = 0.07
+GAP = 0.03
+ROLES = ("map", "classes", "selection", "chosen image")
+CLEAR = np.zeros((2, 2, 4), np.uint8)
+
+
+class MapLayers:
+    """The layers of the map on one `side`. Each shows a picture of the whole epitome."""
+
+    def __init__(self, viewer: Any, lifelog: Lifelog, side: int) -> None:
+        self.viewer, self.lifelog, self.side = viewer, lifelog, side
+        self.left = side * WIDTH * (1 + 2 * MARGIN + GAP)
+        self.layers: dict[str, Image] = {}
+        self._blank: set[str] = set()
+
+    @property
+    def shape(self) -> Shape:
+        """The epitome's height and width."""
+        return self.lifelog.atlases[self.side].epitome.shape
+
+    def to_epitome(self, position: Any) -> np.ndarray:
+        """Return canvas positions as (row, column), which lie outside the epitome on its margin."""
+        return (np.asarray(position)[..., -2:] - (0, self.left)) * self.shape[1] / WIDTH
+
+    def to_canvas(self, place: Any) -> np.ndarray:
+        """Return places in the epitome as canvas positions."""
+        return np.asarray(place) * WIDTH / self.shape[1] + (0, self.left)
+
+    def holds(self, position: Any) -> bool:
+        """Return whether a canvas position is on this map or its margin, and the map is shown."""
+        layer = self.layers.get("map")
+        if layer is None or layer not in self.viewer.layers or not layer.visible:
+            return False
+        place, margin = self.to_epitome(position), MARGIN * self.shape[1]
+        return bool(((place >= -margin) & (place <= np.add(self.shape, margin))).all())
+
+    def show(self, role: str, picture: np.ndarray | None) -> None:
+        """Put a picture from `with_margin` in one of `ROLES`, or clear it with None."""
+        if not self.layers:
+            self._create()
+        layer = self.layers[role]
+        if picture is None:
+            if role not in self._blank:
+                self._blank.add(role)
+                self._place(layer, CLEAR)
+            return
+        self._blank.discard(role)
+        self._place(layer, picture)
+
+    def restore(self) -> None:
+        """Put back any layer that the user deleted."""
+        for layer in self.layers.values():
+            if layer not in self.viewer.layers:
+                self.viewer.add_layer(layer)
+
+    def remove(self) -> None:
+        """Take the layers out of the viewer."""
+        for layer in self.layers.values():
+            if layer in self.viewer.layers:
+                self.viewer.layers.remove(layer)
+        self.layers.clear()
+
+    def _create(self) -> None:
+        for role in ROLES:
+            name = f"Second map: {role}" if self.side else role.capitalize()
+            layer = Image(CLEAR, rgb=True, name=name, interpolation2d="linear")
+            bind_to_layer(layer, self.lifelog)
+            self._place(layer, CLEAR)
+            self.layers[role] = self.viewer.add_layer(layer)
+        self._blank = set(ROLES)
+        self.viewer.layers.selection.active = self.layers["map"]
+
+    def _place(self, layer: Image, picture: np.ndarray) -> None:
+        margin = MARGIN * WIDTH
+        size = np.array(self.shape) * WIDTH / self.shape[1] + 2 * margin
+        scale = size / picture.shape[:2]
+        layer.data = picture
+        if not np.allclose(layer.scale, scale):
+            layer.scale, layer.translate = scale, (0, self.left) + scale / 2 - margin
+
+
+def with_margin(picture: np.ndarray, shape: Shape) -> np.ndarray:
+    """Return a picture of an epitome of `shape`, continued past its edges. RGB is dimmed there."""
+    rows = round(MARGIN * shape[1] / shape[0] * picture.shape[0])
+    columns = round(MARGIN * picture.shape[1])
+    padded = np.pad(picture, ((rows, rows), (columns, columns), (0, 0)), "wrap")
+    if picture.shape[2] == 4:
+        return padded
+    alpha = np.full((*padded.shape[:2], 1), 80, np.uint8)
+    alpha[rows : rows + picture.shape[0], columns : columns + picture.shape[1]] = 255
+    return np.concatenate([padded, alpha], axis=2)

@@ -1,0 +1,129 @@
+"""Everything that belongs to one open collection, put together."""
+
+from typing import Any
+
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QTabBar
+
+from napari_visattn.epitome.atlas import Atlas
+from napari_visattn.scenes.labelling import Labelling
+from visattn_plugins.scenes import keys
+from visattn_plugins.scenes.browse_tab import BrowseTab
+from visattn_plugins.scenes.files_tab import FilesTab
+from visattn_plugins.scenes.gallery import Gallery
+from visattn_plugins.scenes.gallery_box import GalleryBox
+from visattn_plugins.scenes.inspector import Inspector
+from visattn_plugins.scenes.label_tab import LabelTab
+from visattn_plugins.scenes.layout import Column, Line
+from visattn_plugins.scenes.learn_tab import LearnTab
+from visattn_plugins.scenes.lifelog import Lifelog
+from visattn_plugins.scenes.map_view import MapView
+from visattn_plugins.scenes.raters_tab import RatersTab
+from visattn_plugins.scenes.tiles import Tiles
+from visattn_plugins.scenes.timeline_dock import TimelineDock
+from visattn_plugins.widgets.panel import Panel
+from visattn_plugins.widgets.text import Note
+
+SYNC_MS = 1000
+TIMELINE = "Days"
+
+
+class Workspace(Panel):
+    """Five tabs over one gallery, the map on the canvas, and the timeline under it."""
+
+    def __init__(self, viewer: Any, labelling: Labelling) -> None:
+        super().__init__()
+        # Registered first, so that it closes last, after the work that uses it.
+        self.on_close(labelling.close)
+        self.viewer = viewer
+        self.lifelog = lifelog = Lifelog(labelling, self)
+        self.map = MapView(viewer, lifelog, self)
+        self.gallery = Gallery(lifelog, Tiles(lifelog.collection, self), viewer)
+        self.days = TimelineDock(lifelog, viewer)
+        self.inspector = Inspector(lifelog, self)
+        self.learn = LearnTab(lifelog, self, viewer)
+        self.browse = BrowseTab(lifelog, self, self.map, self.learn.compare)
+        self.label = LabelTab(lifelog, self, self.gallery)
+        self.raters = RatersTab(lifelog)
+        self.files = FilesTab(lifelog, self, self.map, self.days.timeline)
+        self.gallery_box = GalleryBox(lifelog, self.gallery, self.files.show_panorama)
+        self.tabs = {
+            "Learn": self.learn,
+            "Browse": self.browse,
+            "Label": self.label,
+            "Raters": self.raters,
+            "Files": self.files,
+        }
+        self.bar = QTabBar(drawBase=False, usesScrollButtons=False)
+        self.bar.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        for name in self.tabs:
+            self.bar.addTab(name)
+        self.status, self.problem = Line("hint"), Note()
+        runners = self.learn.runner, self.learn.second_runner, self.label.runner, self.files.runner
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self.add(self.bar, *self.tabs.values())
+        self.add(self.gallery_box, stretch=1)
+        self.column.addWidget(Column(*runners, self.problem, self.status, spacing=0))
+
+        self.bar.currentChanged.connect(self._show_tab)
+        self.gallery.inspected.connect(self.inspector.inspect)
+        self.learn.learned.connect(self._on_mapped)
+        lifelog.turned.connect(self._reveal_gallery)
+        lifelog.said.connect(self._say)
+        keys.bind_to_widget(self, keys.actions(lifelog))
+        self._sync = QTimer(self, interval=SYNC_MS, timeout=lifelog.follow_other_windows)
+        self._show_tab()
+
+    def begin(self, atlas: Atlas | None) -> None:
+        """Show a stored map, or start to learn one."""
+        dock = self.viewer.window.add_dock_widget(self.days, name=TIMELINE, area="bottom")
+        # The side docks keep the window's full height, which a small screen needs.
+        window = dock.parent()
+        window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
+        window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
+        self._sync.start()
+        if atlas is None:
+            self.learn.learn()
+        else:
+            self.learn.form.value = atlas.epitome.parameters
+            self.lifelog.set_atlas(0, atlas)
+            self._on_mapped()
+
+    def go_to(self, tab: str) -> None:
+        """Bring the tab with this name to the front."""
+        self.bar.setCurrentIndex(list(self.tabs).index(tab))
+
+    def end(self) -> None:
+        """Stop all work, and take the layers and the timeline away."""
+        self._sync.stop()
+        self.days.pause()
+        self.inspector.close()
+        self.setParent(None)
+        self.map.remove()
+        if self.days.parent() is not None:
+            self.viewer.window.remove_dock_widget(self.days)
+        self.days.deleteLater()
+        self.deleteLater()
+
+    def _show_tab(self) -> None:
+        front = list(self.tabs.values())[self.bar.currentIndex()]
+        for tab in self.tabs.values():
+            tab.setVisible(tab is front)
+        self.gallery_box.setVisible(front not in (self.learn, self.files))
+        if front is self.label and self.lifelog.predictions is None:
+            self.label.predict()
+
+    def _reveal_gallery(self) -> None:
+        if self.gallery_box.isHidden():
+            self.go_to("Browse")
+
+    def _on_mapped(self) -> None:
+        # Only the first map moves the user on. Later ones come from settings still being tried.
+        self.learn.learned.disconnect(self._on_mapped)
+        self.label.predict()
+        if not self.learn.isHidden():
+            self.go_to("Label" if self.lifelog.classes else "Browse")
+
+    def _say(self, text: str, style: str) -> None:
+        self.status.say(text if style == "hint" else "")
+        self.problem.say("" if style == "hint" else text, style)
