@@ -10,7 +10,7 @@ from napari_visattn.epitome.measurements import Measurements, cut_patches
 from napari_visattn.epitome.model import Epitome, Mappings
 from napari_visattn.epitome.transforms import apply_variants
 from napari_visattn.media.collection import Collection
-from napari_visattn.media.stills import resized
+from napari_visattn.media.resampling import resample
 from napari_visattn.progress import finish
 
 # How much a poor structural fit counts towards a misfit, beside an unusual look.
@@ -108,6 +108,6 @@ class Atlas:
         if sharp:
             thumbnails = finish(self.collection.thumbnails(whole, images))
         else:
-            thumbnails = np.stack([resized(self.collection.previews[i], whole) for i in images])
+            thumbnails = np.stack([resample(self.collection.previews[i], whole) for i in images])
         pictures = cut_patches(thumbnails, side)[np.arange(len(rows)) * side**2 + patch]
         return apply_variants(pictures, self.mappings.transforms[rows], self.epitome.parameters)

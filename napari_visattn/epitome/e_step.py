@@ -15,7 +15,7 @@ from napari_visattn.epitome.model import Geometry, Mappings, Statistics
 from napari_visattn.epitome.torus import lattice
 from napari_visattn.epitome.transforms import transformed, variants
 
-CANDIDATES = 12
+CANDIDATES = 20
 
 
 @dataclass(frozen=True)

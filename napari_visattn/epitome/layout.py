@@ -16,7 +16,7 @@ from napari_visattn.epitome.torus import blur_matrix, lattice
 # Images share a neighbourhood within about this share of an image's side.
 NEIGHBOURHOOD = 0.3
 # What a place that is e times too crowded costs, in deviations of an image's cost over all places.
-BALANCE = 1.0
+BALANCE = 4.0
 
 
 class Layout:

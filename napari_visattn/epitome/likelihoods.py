@@ -16,7 +16,7 @@ from napari_visattn.compute.epitome_palettes import (
 from napari_visattn.compute.epitome_windows import block_sums, grid_windows, window_products
 from napari_visattn.epitome.model import Geometry, Statistics
 
-SEARCH_ITERATIONS = 1
+SEARCH_ITERATIONS = 3
 ITERATIONS = 3
 
 

@@ -4,7 +4,7 @@ import cv2
 import numba
 import numpy as np
 
-from napari_visattn.media.stills import resized
+from napari_visattn.media.resampling import resample
 
 SHAPE = (48, 48)
 ORIENTATIONS = 8
@@ -20,7 +20,7 @@ LINK = 0.85
 
 def looks_of(thumbnails: np.ndarray) -> np.ndarray:
     """Return the look (n, dimensions) of RGB uint8 images: histograms of edges and of colours."""
-    small = np.stack([resized(thumbnail, SHAPE) for thumbnail in thumbnails])
+    small = np.stack([resample(thumbnail, SHAPE) for thumbnail in thumbnails])
     return np.hstack([_edges(small), COLOUR_WEIGHT * _colours(small)]).astype(np.float32)
 
 

@@ -12,7 +12,7 @@ from napari_visattn.epitome.looks import blended_in_order, looks_of
 from napari_visattn.epitome.parameters import EpitomeParameters, Shape
 from napari_visattn.features import dinov2
 from napari_visattn.media.collection import Collection
-from napari_visattn.media.stills import resized
+from napari_visattn.media.resampling import resample
 from napari_visattn.progress import Progress, Work, finish
 
 BATCH = 128
@@ -128,7 +128,7 @@ def cut_patches(images: np.ndarray, side: int) -> np.ndarray:
 
 
 def _resized(images: np.ndarray, height: int, width: int) -> np.ndarray:
-    return np.stack([resized(image, (height, width)) for image in images])
+    return np.stack([resample(image, (height, width)) for image in images])
 
 
 def _projection(dimensions: int) -> np.ndarray:

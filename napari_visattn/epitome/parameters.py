@@ -27,13 +27,13 @@ class EpitomeParameters(Parameters):
     )
     stels: int = parameter(5, "Entries in each image's palette.", minimum=2, maximum=12)
     cohesion: float = parameter(
-        2.0,
+        8.0,
         "How strongly images with a like overall look are drawn together; 0 is the paper's model.",
         minimum=0,
         maximum=100,
         advanced=True,
     )
-    passes: int = parameter(12, "Rounds of learning.", minimum=1, maximum=1000, advanced=True)
+    passes: int = parameter(10, "Rounds of learning.", minimum=1, maximum=1000, advanced=True)
     resolution: int = parameter(
         24,
         "Shorter side of an image as the model sees it.",

@@ -34,14 +34,12 @@ def survey(
     sketch from a few, and its `collection` holds only those.
     """
     sample = yield from open_collection(source, interval_s=interval_s, at_most=PREVIEW_IMAGES)
-    yield Progress("Reading images", 0, 1, _sketch(sample, parameters, backend, seed))
+    yield Progress("Reading images", 0, 1, sketch(sample, parameters, backend, seed))
     collection = yield from open_collection(source, interval_s=interval_s)
     return (yield from learn_atlas(collection, parameters, backend, seed))
 
 
-def _sketch(
-    sample: Collection, parameters: EpitomeParameters, backend: Backend, seed: int
-) -> Atlas:
+def sketch(sample: Collection, parameters: EpitomeParameters, backend: Backend, seed: int) -> Atlas:
     measurements = finish(measure_collection(sample, parameters, backend))
     first = next(learn(measurements, parameters, backend, seed)).partial
     return Atlas(first.epitome, sample, measurements, first.mappings)
