@@ -1,0 +1,94 @@
+"""Scoring models against a study's gaze."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from napari_visattn.attention.model import AttentionModel
+from napari_visattn.attention.model_files import DEFAULT
+from napari_visattn.compute.cluster import open_cluster
+from napari_visattn.compute.device import Device
+from napari_visattn.compute.threads import limit_threads
+from napari_visattn.progress import Report, finish
+from napari_visattn.storage import PathLike
+from napari_visattn.studies.predictors import predictor_of
+from napari_visattn.studies.score_files import check_output, write_scores
+from napari_visattn.studies.scoring import StudyScores, score_study
+from napari_visattn.studies.scoring_settings import PAPER_BASELINES, ScoringSettings
+from napari_visattn.studies.study import Study
+from napari_visattn.studies.table import Where, read_study
+from napari_visattn.studies.user_maps import UserMaps
+
+Model: TypeAlias = AttentionModel | PathLike
+
+
+def score(
+    study: Study | PathLike,
+    models: Model | Sequence[Model] = (),
+    maps: PathLike | Sequence[PathLike] = (),
+    output: PathLike | None = None,
+    *,
+    where: Where = None,
+    settings: ScoringSettings | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    seed: int = 0,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    report: Report | None = None,
+) -> StudyScores:
+    """Score models against a study's gaze, beside the centre and the other observers.
+
+    Parameters
+    ----------
+    study
+        A study table, whose rows `where` chooses, or a `Study`.
+    models
+        Shipped models and baselines by name, model files, or models. With no `models` and no
+        `maps`: the default model and the paper's three baselines.
+    maps
+        Folders of the user's own maps, with an entry named after each clip.
+    output
+        A folder for the tables and `report.html`. Without it, nothing is written.
+    scheduler, workers
+        The address of a Dask cluster, or a number of local processes, to share the clips out.
+    """
+    models, maps, settings = _listed(models), _listed(maps), settings or ScoringSettings()
+    if not models and not maps:
+        models = [DEFAULT, *PAPER_BASELINES]
+    predictors = [*map(predictor_of, models), *map(UserMaps, maps)]
+    command = ""
+    if not isinstance(study, Study):
+        path, study = study, read_study(study, where)
+        if output is not None and not any(isinstance(each, AttentionModel) for each in models):
+            options = {"where": study.where, "model": models, "maps": maps, "output": [output]}
+            command = _command(path, options, settings, seed)
+    if output is not None:
+        files = [each for each in models if not isinstance(each, AttentionModel)]
+        check_output(output, [*study.inputs, *files])
+    with limit_threads(threads), open_cluster(scheduler, workers) as cluster:
+        work = score_study(study, predictors, settings, device=device, seed=seed, cluster=cluster)
+        scores = finish(work, report)
+    if output is not None:
+        finish(write_scores(scores, output, command), report)
+    return scores
+
+
+def _listed(one_or_more: Any) -> list:
+    is_one = isinstance(one_or_more, str | os.PathLike | AttentionModel)
+    return [one_or_more] if is_one else list(one_or_more)
+
+
+def _command(
+    study: PathLike, options: dict[str, Sequence], settings: ScoringSettings, seed: int
+) -> str:
+    words = ["visattn", "score", os.fspath(study)]
+    for name, values in options.items():
+        words += [word for value in values for word in (f"--{name}", str(value))]
+    defaults = ScoringSettings().to_dict() | {"seed": 0}
+    for name, value in (settings.to_dict() | {"seed": seed}).items():
+        if value != defaults[name]:
+            option = name.replace("_", "-")
+            words += [f"--no-{option}"] if value is False else [f"--{option}", str(value)]
+    return shlex.join(words)

@@ -1,0 +1,1 @@
+"""The models that Kimura et al. compare theirs with. Each yields (first frame, maps) batches."""

@@ -1,0 +1,24 @@
+"""Scores of (n, height, width) densities against the observers' own, one for each frame."""
+
+from napari_visattn.compute.backend import Array, namespace
+from napari_visattn.metrics.points import standardised
+
+EPSILON = 2.2204e-16  # as in the MIT saliency benchmark
+
+
+def correlation(densities: Array, observed: Array) -> Array:
+    """Return CC, Pearson's correlation over the cells. A constant map gives 0."""
+    product = standardised(densities) * standardised(observed)
+    return namespace(densities).mean(product, axis=(1, 2))
+
+
+def similarity(densities: Array, observed: Array) -> Array:
+    """Return SIM, the probability that the two densities share."""
+    xp = namespace(densities)
+    return xp.sum(xp.minimum(densities, observed), axis=(1, 2))
+
+
+def divergence(densities: Array, observed: Array) -> Array:
+    """Return KL, the Kullback-Leibler divergence of the observed from the predicted, in nats."""
+    xp = namespace(densities)
+    return xp.sum(observed * xp.log(EPSILON + observed / (densities + EPSILON)), axis=(1, 2))

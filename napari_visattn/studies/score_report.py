@@ -1,0 +1,152 @@
+"""A study's scores as one page that needs no other file and no network."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.studies import score_charts
+from napari_visattn.studies.bootstrap import DRAWS, EVERYONE
+from napari_visattn.studies.score_snapshots import snapshots
+from napari_visattn.studies.score_tables import MARK
+from napari_visattn.studies.scoring import StudyScores
+from napari_visattn.studies.scoring_settings import CEILING, FLOOR
+
+TITLES = {
+    "nss": "NSS",
+    "ig": "Gain, bits",
+    "auc": "AUC",
+    "sauc": "Shuffled AUC",
+    "cc": "CC",
+    "sim": "SIM",
+    "kl": "KL",
+    "paper_nss": "Paper's NSS",
+    "paper_nss_chance": "Its chance level",
+}
+MOMENT_S = 1.0
+WORST_MOMENTS = 8
+
+
+def render_report(scores: StudyScores, record: dict[str, Any]) -> str:
+    """Return the page. `record` is what `score_files.settings_record` says of the run."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = _number
+    environment.filters["json"] = lambda value: json.dumps(value, indent=1, ensure_ascii=False)
+    overall = scores.summary[scores.summary["group"] == EVERYONE]
+    metrics = {name: title for name, title in TITLES.items() if name in set(overall["metric"])}
+    models = [each.name for each in scores.predictors if each.name in set(overall["model"])]
+    colours, lead = score_charts.model_colours(models), models[0]
+    nss = scores.by_clip.pivot(index="clip", columns="model", values="nss")
+    order = nss[lead].sort_values().index.tolist()
+    charted = {name: metrics[name] for name in ("nss", "ig", "paper_nss") if name in metrics}
+    estimates = scores.summary.to_dict("records")
+    ranked = overall[overall["metric"] == "nss"].sort_values("mean", ascending=False)
+    return environment.get_template("score_report.html").render(
+        scores=scores,
+        record=record,
+        metrics=metrics,
+        lead=lead,
+        floor=FLOOR,
+        ceiling=CEILING,
+        draws=DRAWS,
+        colours=colours,
+        models=models,
+        ranked=ranked["model"].tolist(),
+        groups=[group for group in scores.summary["group"].unique() if group != EVERYONE],
+        means={(row["model"], row["group"], row["metric"]): row for row in estimates},
+        differences=_differences(scores.differences),
+        clips=_clips(scores.by_clip, order),
+        counts=_counts(scores),
+        problems=scores.problems.to_dict("records"),
+        means_chart=score_charts.means_chart(overall, charted, colours),
+        clips_chart=score_charts.clips_chart(scores.by_clip, order, colours),
+        examples=_examples(scores, nss[lead].dropna().sort_values().index.tolist(), colours),
+        moments=_worst_moments(scores, lead),
+    )
+
+
+def _number(value: float, signed: bool = False) -> str:
+    text = f"{round(value, 2) + 0.0:{'+' * signed}.2f}"
+    return "–" if np.isnan(value) else text.replace("-", "−")
+
+
+def _differences(table: pd.DataFrame) -> dict[str, list[dict]]:
+    """Return the NSS and gain of each comparison, of models overall and of groups."""
+    table = table[table["metric"].isin(["nss", "ig"])]
+    pairs = table.groupby(["model", "group", "minus_model", "minus_group"], sort=False)
+    rows = [{row["metric"]: row for row in pair.to_dict("records")} for _, pair in pairs]
+    return {
+        "models": [row for row in rows if row["nss"]["group"] == EVERYONE],
+        "groups": [row for row in rows if row["nss"]["group"] != row["nss"]["minus_group"]],
+    }
+
+
+def _clips(by_clip: pd.DataFrame, order: list[str]) -> dict[str, dict[str, dict]]:
+    clips: dict[str, dict[str, dict]] = {name: {} for name in order}
+    for row in by_clip.to_dict("records"):
+        clips[row["clip"]][row["model"]] = row
+    return clips
+
+
+def _counts(scores: StudyScores) -> dict[str, Any]:
+    totals = scores.by_clip[scores.by_clip["model"] == FLOOR].sum(numeric_only=True).to_dict()
+    constant = scores.by_clip.groupby("model", sort=False)["constant_frames"].sum()
+    return {name: int(total) for name, total in totals.items()} | {
+        "observers": scores.by_observer["subject"].nunique(),
+        "constant": constant[constant > 0].to_dict(),
+        "marked": scores.by_clip[scores.by_clip[MARK]].groupby("model").size().to_dict(),
+    }
+
+
+def _examples(scores: StudyScores, rising: list[str], colours: dict[str, str]) -> list[dict]:
+    """Return the first model's best, middle and worst clips, so that none is picked by eye."""
+    picks = {rising[len(rising) // 2]: "middle", rising[0]: "worst", rising[-1]: "best"}
+    examples = []
+    for name in sorted(picks, key=rising.index, reverse=True):
+        [clip] = (each for each in scores.clips if each.name == name)
+        shown = [model for model in clip.models if model != FLOOR]
+        curves = {model: own.by_frame[:, 0] for model, own in clip.models.items()}
+        frames = None
+        with suppress(VisattnError):  # scores from a cluster, whose videos are not on this machine
+            frames = snapshots(scores.study.clip(name), clip, shown, scores.settings.pictures)
+        is_still = len(clip.times_s) == 1
+        examples.append(
+            {
+                "clip": clip,
+                "rank": picks[name] if len(rising) > 1 else "",
+                "models": shown,
+                "is_still": is_still,
+                "snapshots": frames or snapshots(scores.study.clip(name), clip, shown, False),
+                "chart": not is_still
+                and score_charts.time_chart(clip.times_s, curves, clip.fitted_on_clip, colours),
+            }
+        )
+    return examples
+
+
+def _worst_moments(scores: StudyScores, model: str) -> list[dict]:
+    """Return the seconds in which the observers agree most beyond what the model expects."""
+    moments = []
+    for clip in scores.clips:
+        if model in clip.models and len(clip.times_s) > 1:
+            ceiling = clip.models.get(CEILING)
+            table = pd.DataFrame({"nss": clip.models[model].by_frame[:, 0]}).assign(
+                ceiling=np.nan if ceiling is None else ceiling.by_frame[:, 0],
+                start_s=clip.times_s // MOMENT_S * MOMENT_S,
+            )
+            seconds = table.groupby("start_s", as_index=False).mean()
+            seconds["shortfall"] = seconds["ceiling"].fillna(0) - seconds["nss"]
+            worst = seconds.nlargest(max(1, WORST_MOMENTS // len(scores.clips)), "shortfall")
+            marks = {"clip": clip.name, MARK: model in clip.fitted_on_clip}
+            moments += worst.dropna(subset="nss").assign(**marks).to_dict("records")
+    return sorted(moments, key=lambda moment: -moment["shortfall"])[:WORST_MOMENTS]
