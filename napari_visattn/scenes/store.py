@@ -81,6 +81,11 @@ class LabelStore:
         with self.journal.lock:
             return dict(self.journal.state.labels.get(rater or self.rater, {}))
 
+    def label(self, file: str) -> Label | None:
+        """Return this rater's label on one image."""
+        with self.journal.lock:
+            return self.journal.state.labels.get(self.rater, {}).get(file)
+
     def boxes(self, file: str) -> list[Box]:
         """Return the boxes that people drew for blurring."""
         with self.journal.lock:

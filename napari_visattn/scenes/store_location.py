@@ -22,7 +22,7 @@ from napari_visattn.scenes.store import LabelStore
 
 ANCHORS = 8
 ENOUGH_MATCHES = 3
-SKETCH_SHAPE = (4, 4)
+SKETCH_SAMPLES = 64
 # Room for another version of the JPEG decoder, and none for another exposure of the same view.
 SKETCH_TOLERANCE = 2
 
@@ -88,4 +88,9 @@ def private_images(collection: Collection) -> np.ndarray:
 
 
 def _sketch(collection: Collection, index: int) -> list[int]:
-    return collection.image(index, SKETCH_SHAPE).ravel().tolist()
+    """Return the image in 4×4 colours."""
+    # Plain means of the full picture: label files must outlast any change to our resampling.
+    image = collection.image(index)
+    rows, columns = (np.arange(SKETCH_SAMPLES) * side // SKETCH_SAMPLES for side in image.shape[:2])
+    blocks = image[rows][:, columns].reshape(4, SKETCH_SAMPLES // 4, 4, SKETCH_SAMPLES // 4, 3)
+    return blocks.mean(axis=(1, 3)).round().astype(int).ravel().tolist()

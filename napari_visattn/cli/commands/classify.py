@@ -1,0 +1,39 @@
+"""`visattn classify`: a class for every image, from labels on some."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from napari_visattn.cli.options import DeviceOption, OutputOption, SeedOption, ThreadsOption
+from napari_visattn.cli.scene_options import FeaturesOption, FolderArgument, LabelsOption
+from napari_visattn.scenes.methods import Method
+
+
+def command(
+    folder: FolderArgument,
+    output: OutputOption,
+    labels: LabelsOption = None,
+    method: Annotated[Method, typer.Option(help="auto is the most accurate.")] = "auto",
+    features: FeaturesOption = "auto",
+    device: DeviceOption = "auto",
+    threads: ThreadsOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Write file,label,confidence for every image, from labels on some."""
+    from napari_visattn.api.scenes import classify
+    from napari_visattn.cli.progress_bar import progress_bar
+
+    with progress_bar() as report:
+        table = classify(
+            folder,
+            labels,
+            method,
+            output=output,
+            features=features,
+            device=device,
+            threads=threads,
+            seed=seed,
+            report=report,
+        )
+    print(*table.attrs["notes"], sep="\n", file=sys.stderr)

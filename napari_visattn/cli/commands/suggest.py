@@ -1,0 +1,38 @@
+"""`visattn suggest`: the images best labelled next."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from napari_visattn.cli.options import DeviceOption, OutputOption, SeedOption, ThreadsOption
+from napari_visattn.cli.scene_options import FeaturesOption, FolderArgument, LabelsOption
+
+
+def command(
+    folder: FolderArgument,
+    output: OutputOption,
+    count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many images.")] = 20,
+    labels: LabelsOption = None,
+    features: FeaturesOption = "auto",
+    device: DeviceOption = "auto",
+    threads: ThreadsOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Write the images that are best labelled next. It needs no labels to start."""
+    from napari_visattn.api.scenes import suggest
+    from napari_visattn.cli.progress_bar import progress_bar
+
+    with progress_bar() as report:
+        table = suggest(
+            folder,
+            count,
+            labels,
+            output=output,
+            features=features,
+            device=device,
+            threads=threads,
+            seed=seed,
+            report=report,
+        )
+    print(*table.attrs["notes"], sep="\n", file=sys.stderr)

@@ -1,0 +1,78 @@
+"""Splitting days into episodes: stretches of images that show one place or activity."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from napari_visattn.media.timeline import pauses
+
+# In units of one image's variance about the collection's mean. A single odd image, such as a hand
+# over the lens, costs at most about 2 to absorb and so makes no episode of its own.
+SPLIT_COST = 2.5
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """Images in capture order, and the positions in that order at which episodes start.
+
+    `number` is each image's episode, by image index.
+    """
+
+    order: np.ndarray
+    edges: np.ndarray
+    number: np.ndarray
+
+    @classmethod
+    def from_starts(cls, order: np.ndarray, is_start: np.ndarray) -> Self:
+        """Build from whether each image, by index, starts an episode. The first always does."""
+        starts = np.r_[True, is_start[order[1:]]]
+        number = np.empty(len(order), np.intp)
+        number[order] = np.cumsum(starts) - 1
+        return cls(order, np.r_[np.flatnonzero(starts), len(order)], number)
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    @property
+    def starts(self) -> np.ndarray:
+        """The first image of each episode."""
+        return self.order[self.edges[:-1]]
+
+    def members(self, episode: int) -> np.ndarray:
+        """Return an episode's images, in capture order."""
+        return self.order[self.edges[episode] : self.edges[episode + 1]]
+
+
+def breaks(times: np.ndarray) -> np.ndarray:
+    """Return which of the n - 1 gaps between times in order cross midnight or a pause."""
+    return pauses(times) | (np.diff(times.astype("datetime64[D]").astype(np.int64)) != 0)
+
+
+def find_starts(order: np.ndarray, times: np.ndarray, features: np.ndarray | None) -> np.ndarray:
+    """Return which images start an episode: after a break, or where the picture changes."""
+    is_start = np.zeros(len(order), bool)
+    for stretch in np.split(order, 1 + np.flatnonzero(breaks(times[order]))):
+        is_start[stretch[0 if features is None else _change_points(features[stretch])]] = True
+    return is_start
+
+
+def _change_points(features: np.ndarray) -> np.ndarray:
+    """Merge neighbouring segments by Ward's criterion, and return where those left start."""
+    starts, sums, sizes = np.arange(len(features)), features, np.ones(len(features), np.float32)
+    # Without it a run of identical images would merge one pair a round.
+    tie_break = np.random.default_rng(0).random(len(features)) * 1e-4
+    while len(starts) > 1:
+        steps = np.diff(sums / sizes[:, None], axis=0)
+        costs = np.vecdot(steps, steps) / (1 / sizes[:-1] + 1 / sizes[1:]) + tie_break[starts[1:]]
+        padded = np.r_[np.inf, costs, np.inf]
+        merging = (costs < SPLIT_COST) & (costs < padded[:-2]) & (costs <= padded[2:])
+        if not merging.any():
+            break
+        kept, absorbed = np.r_[True, ~merging], 1 + np.flatnonzero(merging)
+        into = absorbed - 1 - np.arange(len(absorbed))
+        added, added_sizes = sums[absorbed], sizes[absorbed]
+        starts, sums, sizes = starts[kept], sums[kept], sizes[kept]
+        sums[into] += added
+        sizes[into] += added_sizes
+    return starts

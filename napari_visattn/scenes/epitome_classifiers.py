@@ -1,0 +1,132 @@
+"""The classifiers of Jojic et al., section 3, for stel and colour epitomes.
+
+Each takes the measurements of all n images, the rows to train on and their classes (0, 1, ...).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+from scipy.special import softmax
+
+from napari_visattn.compute.backend import Backend
+from napari_visattn.epitome.inference import free_energy_terms, position_posterior
+from napari_visattn.epitome.learning import e_step_over_shards, learn
+from napari_visattn.epitome.measurements import Measurements
+from napari_visattn.epitome.model import Epitome
+from napari_visattn.epitome.parameters import EpitomeParameters, Kind
+from napari_visattn.progress import Progress, Work, finish
+from napari_visattn.scenes.baselines import standardised, support_vectors
+
+RESTARTS = 8
+FOLDS = 8
+CLASS_PULL = 4.0
+MAPPED_AT_ONCE = 2048
+
+
+def paper_parameters(kind: Kind) -> EpitomeParameters:
+    """Return the paper's model, with 5 stels and 14 image areas, set for few images."""
+    return EpitomeParameters(
+        kind, area=14, stels=5, cohesion=0, passes=12, variance_floor=0.004, pseudocount=0.03
+    )
+
+
+def by_mapping(
+    images: Measurements,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    kind: Kind,
+    backend: Backend,
+    seed: int,
+    *,
+    supervised: bool,
+) -> Work[np.ndarray]:
+    """Return p(c | x) = Σ p(c | ℓ) q(ℓ | x) as (n, classes), from one epitome.
+
+    Supervised, this is p(T | c): the epitome learns from the training images, each drawn to where
+    its class lies. Otherwise it is the semi-supervised test: it learns from all, without labels.
+    """
+    free, classes = paper_parameters(kind), np.eye(labels.max() + 1, dtype=np.float32)
+    known = images[rows]
+    if supervised:
+        # The epitome draws like "looks" together. With the class for a look, that is p(ℓ | c).
+        known = replace(known, looks=classes[labels])
+        epitome = yield from learn(known, replace(free, cohesion=CLASS_PULL), backend, seed)
+    else:
+        epitome = yield from learn(images, free, backend, seed)
+    mass = np.tensordot(classes[labels].T, position_posterior(epitome, known, backend), 1)
+    mass = gaussian_filter(mass, (0, 1, 1), mode="wrap") + 1e-6 * mass.mean()
+    class_at = (mass / mass.sum(axis=0)).reshape(len(classes), -1).T
+    epitome, chances = replace(epitome, parameters=free), []
+    for start in range(0, len(images), MAPPED_AT_ONCE):
+        yield Progress("Mapping images", start, len(images))
+        batch = images[start : start + MAPPED_AT_ONCE]
+        batch = replace(batch, looks=np.zeros((len(batch), known.looks.shape[1]), np.float32))
+        chances.append(
+            position_posterior(epitome, batch, backend).reshape(len(batch), -1) @ class_at
+        )
+    return np.concatenate(chances)
+
+
+def class_terms(
+    images: Measurements,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    kind: Kind,
+    backend: Backend,
+    seed: int,
+) -> Work[np.ndarray]:
+    """Return each image's free energy under each class's epitome, split up: (n, classes, terms).
+
+    An epitome of a few images depends much on where EM starts, so the terms are means over
+    restarts. A training image is scored without its own share of its class's epitome.
+    """
+    parameters = replace(paper_parameters(kind), passes=4, palette_prior=10)
+    count, terms = labels.max() + 1, []
+    for number in range(count):
+        own, restarts = rows[labels == number], []
+        for restart in range(RESTARTS):
+            yield Progress("Learning each class's epitome", number + restart / RESTARTS, count)
+            epitome = finish(learn(images[own], parameters, backend, seed * RESTARTS + restart))
+            restarts.append(_held_out_terms(epitome, images, own, backend))
+        terms.append(np.mean(restarts, axis=0))
+    return np.stack(terms, axis=1)
+
+
+def _held_out_terms(
+    epitome: Epitome, images: Measurements, own: np.ndarray, backend: Backend
+) -> np.ndarray:
+    terms = free_energy_terms(epitome, images, backend)
+    folds = [own[fold::FOLDS] for fold in range(min(FOLDS, len(own)))]
+    learned = epitome.statistics.apply(backend.upload)
+    shares = [e_step_over_shards(epitome, learned, images[fold], backend)[0] for fold in folds]
+    for number, fold in enumerate(folds if len(folds) > 1 else []):
+        first, *others = shares[:number] + shares[number + 1 :]
+        without = replace(epitome, statistics=sum(others, first).apply(backend.download))
+        terms[fold] = free_energy_terms(without, images[fold], backend)
+    return terms
+
+
+def by_free_energy(terms: np.ndarray) -> np.ndarray:
+    """Return the classifier p(e | c): the class whose epitome explains an image best wins."""
+    return softmax(-4 * _relative_energy(terms), axis=1)
+
+
+def by_score_space(terms: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Classify in the free-energy score space (Perina et al. 2009).
+
+    How hard an image is for every class swamps the differences between classes, so each term is
+    split into its mean over classes and its departures from that.
+    """
+    common = terms.mean(axis=1, keepdims=True)
+    parts = [(0.5, terms - common), (2, common), (3, _relative_energy(terms))]
+    features = np.hstack([weight * standardised(part, rows) for weight, part in parts])
+    return support_vectors(features, rows, labels)
+
+
+def _relative_energy(terms: np.ndarray) -> np.ndarray:
+    energy = terms.sum(axis=2)
+    energy -= energy.mean(axis=1, keepdims=True)
+    # Two classes' energies would always become ±1, were each image left to set its own scale.
+    scale = energy.std(axis=1, keepdims=True)
+    return energy / (scale + 0.5 * scale.mean() + 1e-6)

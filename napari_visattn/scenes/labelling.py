@@ -1,0 +1,247 @@
+"""A sitting of labelling: one rater, one collection, and the classifier that learns alongside."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.media.collection import Collection
+from napari_visattn.media.timeline import capture_order
+from napari_visattn.progress import Progress, Work
+from napari_visattn.scenes import auto
+from napari_visattn.scenes.agreement import Agreement, compare_raters
+from napari_visattn.scenes.episodes import Episodes, find_starts
+from napari_visattn.scenes.estimate import Estimate, estimate_accuracy
+from napari_visattn.scenes.history import Label, Source
+from napari_visattn.scenes.importing import folder_labels, read_labels
+from napari_visattn.scenes.likeness import Likeness, measure_likeness
+from napari_visattn.scenes.methods import Features
+from napari_visattn.scenes.store import LabelStore
+from napari_visattn.scenes.store_location import name_hashes
+from napari_visattn.scenes.suggestions import suggest
+from napari_visattn.storage import PathLike
+
+Indices: TypeAlias = Sequence[int] | np.ndarray
+
+QUEUE_LENGTH = 60
+CHECK_EVERY = 4
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The classifier's view of one revision of the labels. It is never stored as a label.
+
+    Attributes
+    ----------
+    predicted : (n,) positions in `classes`, or -1 until two classes have labels. For a labelled
+        image it is the opinion without that label.
+    confidence : (n,) the chance that the prediction is right.
+    mistakes, suggested : Images whose labels are probably wrong, and those best labelled next.
+    method : One sentence that names the features and the order used.
+    """
+
+    classes: tuple[str, ...]
+    predicted: np.ndarray
+    confidence: np.ndarray
+    mistakes: np.ndarray
+    suggested: np.ndarray
+    estimate: Estimate
+    method: str
+    revision: int
+
+
+class Labelling:
+    """Labels, predictions and episodes by image index. Only `refresh` takes time."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        store: LabelStore,
+        features: Features = "auto",
+        *,
+        gpu: bool = False,
+        seed: int = 0,
+    ) -> None:
+        self.collection, self.store = collection, store
+        self._features, self._gpu, self._seed = features, gpu, seed
+        self._index_of = {name: index for index, name in enumerate(collection.names)}
+        self._order = capture_order(collection.times)
+        self._starts = find_starts(self._order, collection.times, None)
+        self._likeness: Likeness | None = None
+        self._offered_checks: set[int] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the label file and the collection. Everything is saved already."""
+        self.store.close()
+        self.collection.close()
+
+    def labels(self) -> np.ndarray:
+        """Return this rater's (n,) labels as positions in `store.classes`, with -1 for none."""
+        with self.store.journal.lock:
+            return self._numbered(self.store.labels(), list(self.store.classes))
+
+    def private(self) -> np.ndarray:
+        """Return which images are private, as (n,) bool."""
+        return self._mask(self.store.private)
+
+    def label(self, indices: Indices, name: str | None, source: Source = "manual") -> None:
+        """Give images a class, or clear their labels with None."""
+        sources: dict[str, Source] = {}
+        for index in map(int, indices):
+            is_check = source == "manual" and index in self._offered_checks
+            sources[self.collection.names[index]] = "check" if is_check else source
+        self.store.set_labels(dict.fromkeys(sources, name), sources)
+
+    def set_private(self, indices: Indices, private: bool = True) -> None:
+        """Keep images out of every export, or let them back in."""
+        self.store.set_private([self.collection.names[index] for index in indices], private)
+
+    def accept(self, indices: Indices, predictions: Predictions) -> None:
+        """Turn the predictions that a person has looked over into labels. No label is replaced."""
+        self.store.sync()
+        indices = np.asarray(indices, np.intp)
+        indices = indices[(self.labels()[indices] < 0) & (predictions.predicted[indices] >= 0)]
+        names = {
+            self.collection.names[index]: predictions.classes[predictions.predicted[index]]
+            for index in indices
+        }
+        self.store.set_labels(names, "accepted")
+
+    def refresh(self) -> Work[Predictions]:
+        """Learn from the labels as they stand. The first call also describes the images."""
+        likeness = self._likeness or (yield from self._prepare())
+        with self.store.journal.lock:
+            given, classes = self.store.labels(), tuple(self.store.classes)
+            revision, private = self.store.revision, self.private()
+        yield Progress("Predicting", 0, 1)
+        labels = self._numbered(given, classes)
+        opinion = auto.classify(likeness, labels)
+        is_open = (labels < 0) & ~private
+        suggested = yield from suggest(likeness, opinion, is_open, QUEUE_LENGTH, self._seed)
+        checked = self._mask(file for file, label in given.items() if label.source == "check")
+        checked &= ~private & (opinion.predicted >= 0)
+        estimate = estimate_accuracy(
+            (opinion.predicted == labels)[checked],
+            opinion.confidence[checked],
+            opinion.confidence[is_open],
+        )
+        return Predictions(
+            classes,
+            opinion.predicted,
+            opinion.confidence,
+            opinion.mistakes,
+            suggested,
+            estimate,
+            opinion.method,
+            revision,
+        )
+
+    def queue(self, predictions: Predictions, count: int) -> np.ndarray:
+        """Return the images best labelled next. One in four is a random check."""
+        labels = self.labels()
+        is_open = (labels < 0) & ~self.private()
+        # Counted from the labels, so that labelling only the head of the queue meets checks too.
+        is_check = (np.arange(count) + (labels >= 0).sum()) % CHECK_EVERY == CHECK_EVERY - 1
+        checks = self._offer_checks(is_open, int(is_check.sum()))
+        is_open[checks] = False
+        suggested = predictions.suggested[is_open[predictions.suggested]]
+        turns = [iter(suggested.tolist()), iter(checks.tolist())]
+        queue = np.array([next(turns[check], -1) for check in is_check.tolist()], np.intp)
+        return queue[queue >= 0]
+
+    def checks(self, count: int) -> np.ndarray:
+        """Return unlabelled images drawn at random. Labelling them feeds the estimate."""
+        return self._offer_checks((self.labels() < 0) & ~self.private(), count)
+
+    def review(self, predictions: Predictions, name: str, count: int) -> np.ndarray:
+        """Return unlabelled images that are predicted to be of this class, surest first."""
+        if name not in predictions.classes:
+            return np.empty(0, np.intp)
+        of_class = predictions.predicted == predictions.classes.index(name)
+        found = np.flatnonzero(of_class & (self.labels() < 0) & ~self.private())
+        return found[np.argsort(-predictions.confidence[found], kind="stable")[:count]]
+
+    def episodes(self) -> Episodes:
+        """Return the episodes. Before the first `refresh` only days and pauses split them."""
+        is_start = self._starts.copy()
+        for file, starts in self.store.boundaries.items():
+            if file in self._index_of:
+                is_start[self._index_of[file]] = starts
+        return Episodes.from_starts(self._order, is_start)
+
+    def split_episode(self, index: int) -> None:
+        """Start a new episode at this image."""
+        self.store.set_boundaries({self.collection.names[index]: True})
+
+    def join_episode(self, index: int) -> None:
+        """Join the episode that starts at this image to the one before."""
+        self.store.set_boundaries({self.collection.names[index]: False})
+
+    def move_boundary(self, old_index: int, new_index: int) -> None:
+        """Let the episode that starts at one image start at another."""
+        names = self.collection.names
+        self.store.set_boundaries({names[old_index]: False, names[new_index]: True})
+
+    def agreement(self, first: str, second: str) -> Agreement:
+        """Compare two raters, on the images that are not private."""
+        private = self.store.private
+        public = {file: index for file, index in self._index_of.items() if file not in private}
+        return compare_raters(self.store.labels(first), self.store.labels(second), public)
+
+    def import_table(self, path: PathLike) -> int:
+        """Add the labels of a `file,label[,rater]` table, and return how many there were."""
+        table = read_labels(path, self.collection)
+        if table.empty:
+            raise VisattnError(f"{path} holds no labels.")
+        return self._import(table)
+
+    def import_folder_names(self) -> int:
+        """Label each image by its top-level folder, and return how many there were."""
+        return self._import(folder_labels(self.collection))
+
+    def _import(self, table: pd.DataFrame) -> int:
+        raters = table["rater"].replace("", self.store.rater)
+        self.store.import_labels(zip(table["file"], table["label"], raters, strict=True))
+        return len(table)
+
+    def _prepare(self) -> Work[Likeness]:
+        likeness = yield from measure_likeness(
+            self.collection, self._features, gpu=self._gpu, seed=self._seed
+        )
+        if likeness.chain is not None:
+            self._starts = find_starts(self._order, self.collection.times, likeness.features)
+        self._likeness = likeness
+        return likeness
+
+    @cached_property
+    def _check_order(self) -> np.ndarray:
+        # The same for every rater and sitting, so that raters' checks overlap for kappa.
+        return np.argsort(name_hashes(self.collection.names))
+
+    def _offer_checks(self, is_open: np.ndarray, count: int) -> np.ndarray:
+        checks = self._check_order[is_open[self._check_order]][:count]
+        self._offered_checks.update(checks.tolist())
+        return checks
+
+    def _numbered(self, labels: Mapping[str, Label], classes: Sequence[str]) -> np.ndarray:
+        number_of = {name: number for number, name in enumerate(classes)}
+        # The extra last place takes the labels of files that have left the collection.
+        numbers = np.full(len(self.collection) + 1, -1)
+        rows = [self._index_of.get(file, -1) for file in labels]
+        numbers[rows] = [number_of[label.name] for label in labels.values()]
+        return numbers[:-1]
+
+    def _mask(self, files: Iterable[str]) -> np.ndarray:
+        mask = np.zeros(len(self.collection), bool)
+        mask[[self._index_of[file] for file in files if file in self._index_of]] = True
+        return mask

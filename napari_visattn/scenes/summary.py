@@ -1,0 +1,106 @@
+"""One self-contained HTML page on a labelled collection."""
+
+import base64
+import io
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from napari_visattn.progress import Progress, Work
+from napari_visattn.scenes.blurring import shareable_image
+from napari_visattn.scenes.exports import image_table, intervals, refuse_own_files
+from napari_visattn.scenes.importing import PREDICTED
+from napari_visattn.scenes.labelling import Labelling, Predictions
+from napari_visattn.scenes.pages import write_page
+from napari_visattn.storage import PathLike
+
+EXAMPLES = 6
+EXAMPLE_SIDE_PX = 240
+
+
+def export_summary(
+    labelling: Labelling, path: PathLike, predictions: Predictions | None = None
+) -> Work[None]:
+    """Write the time in each scene, each day's course, examples, and how far to trust it all.
+
+    The examples are images that a person labelled, with faces and boxes blurred.
+    """
+    refuse_own_files(labelling, path)
+    images, store = image_table(labelling, predictions), labelling.store
+    timed = bool(images["duration_s"].notna().any())
+    images = images.assign(weight=images["duration_s"].fillna(0) if timed else 1.0)
+    by_person, scenes = ~images["source"].isin(["", PREDICTED]), []
+    for done, (name, colour) in enumerate(store.classes.items()):
+        yield Progress("Writing the summary", done, len(store.classes))
+        if (rows := images["label"] == name).any():
+            scenes.append(
+                {
+                    "name": name,
+                    "colour": colour,
+                    "share": images["weight"][rows].sum() / max(images["weight"].sum(), 1e-9),
+                    "time": _spoken(images["weight"][rows].sum()) if timed else "",
+                    "labelled": int((rows & by_person).sum()),
+                    "predicted": int((rows & ~by_person).sum()),
+                    "examples": _examples(labelling, images.index[rows & by_person]),
+                }
+            )
+    collection = labelling.collection
+    write_page(
+        "summary.html",
+        path,
+        title=collection.path.name if collection.path else "Images",
+        rater=store.rater,
+        count=len(images),
+        labelled=int(by_person.sum()),
+        predictions=predictions,
+        scenes=sorted(scenes, key=lambda scene: -scene["share"]),
+        timed=timed,
+        **_course(intervals(images).dropna(), store.classes, dated=collection.dated),
+        agreements=[(*pair, labelling.agreement(*pair)) for pair in combinations(store.raters, 2)],
+    )
+
+
+def _spoken(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes:02d} min" if hours else f"{minutes} min"
+
+
+def _examples(labelling: Labelling, indices: Sequence[int]) -> list[str]:
+    """Return base64 JPEGs of a few of these images, evenly spread."""
+    examples = []
+    for part in np.array_split(indices, EXAMPLES)[: len(indices)]:
+        picture = Image.fromarray(shareable_image(labelling, part[len(part) // 2]))
+        picture.thumbnail((EXAMPLE_SIDE_PX, EXAMPLE_SIDE_PX))
+        picture.save(buffer := io.BytesIO(), "JPEG", quality=80)
+        examples.append(base64.b64encode(buffer.getvalue()).decode())
+    return examples
+
+
+def _course(runs: pd.DataFrame, colours: dict[str, str], *, dated: bool) -> dict[str, Any]:
+    """Lay each day's intervals along a shared clock, in per cent of its width."""
+    if runs.empty:
+        return {"days": []}
+    midnight = runs["start"].dt.normalize()
+    start_s = (runs["start"] - midnight).dt.total_seconds()
+    earliest, latest = start_s.min(), (start_s + runs["duration_s"]).max()
+    span = max(latest - earliest, 1)
+    runs = runs.assign(
+        left=100 * (start_s - earliest) / span,
+        width=100 * runs["duration_s"] / span,
+        colour=runs["label"].map(colours),
+        time=runs["duration_s"].map(_spoken),
+    )
+    clock = "%H:%M" if dated and span > 600 else "%H:%M:%S"
+    return {
+        "days": [
+            (f"{day:%a %Y-%m-%d}" if dated else "Video", list(rows.itertuples()))
+            for day, rows in runs.groupby(midnight)
+        ],
+        "ticks": pd.to_datetime(np.linspace(earliest, latest, 5), unit="s").strftime(clock),
+    }
