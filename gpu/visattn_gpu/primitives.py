@@ -1,0 +1,90 @@
+"""CuPy's forms of the primitives in `napari_visattn.compute`. Importing this registers them."""
+
+import math
+from typing import Any
+
+import array_api_compat.cupy
+import cupy
+import numpy as np
+
+from napari_visattn.compute.arrays import histogram
+from napari_visattn.compute.backend import namespace
+from napari_visattn.compute.cascade import Cascade, stages_passed
+from napari_visattn.compute.markov import FLOOR, Kernels, forward_pass
+from napari_visattn.compute.pixels import BLOCK_PX, colour_planes
+from napari_visattn.compute.separable import Filter, filter_across, filter_down
+from visattn_gpu.kernels import kernel, launch, resident
+
+contiguous = cupy.ascontiguousarray
+
+
+@namespace.register(cupy.ndarray)
+def _(array: cupy.ndarray) -> Any:
+    return array_api_compat.cupy
+
+
+@histogram.register(cupy.ndarray)
+def _(bins: cupy.ndarray, weights: cupy.ndarray, size: int) -> cupy.ndarray:
+    # cupy.bincount would wait for the device twice, to check the bins.
+    totals = cupy.zeros(size, np.float64)
+    inputs = contiguous(bins, np.int64), contiguous(weights, np.float64)
+    launch("arrays", "histogram", bins.size, *inputs, totals)
+    return totals.astype(weights.dtype, copy=False)
+
+
+def _along(maps: cupy.ndarray, weights: Filter, axis: int) -> cupy.ndarray:
+    first, taps = resident(weights, weights.band[0], weights.band[1].T)
+    shape = list(maps.shape)
+    inputs, shape[axis] = shape[axis], len(first)
+    out = cupy.empty(shape, np.float32)
+    sizes = inputs, len(first), 1 if axis == -1 else shape[-1], len(taps)
+    launch("arrays", "banded", out.size, contiguous(maps, np.float32), first, taps, out, *sizes)
+    return out
+
+
+@filter_down.register(cupy.ndarray)
+def _(maps: cupy.ndarray, weights: Filter) -> cupy.ndarray:
+    return _along(maps, weights, -2)
+
+
+@filter_across.register(cupy.ndarray)
+def _(maps: cupy.ndarray, weights: Filter) -> cupy.ndarray:
+    return _along(maps, weights, -1)
+
+
+@colour_planes.register(cupy.ndarray)
+def _(frames: cupy.ndarray) -> cupy.ndarray:
+    count, height, width, _ = frames.shape
+    planes = cupy.empty((3, count, height // BLOCK_PX, width // BLOCK_PX), np.float32)
+    launch("arrays", "block_means", planes.size // 3, contiguous(frames), planes, planes.shape[-1])
+    return planes
+
+
+@stages_passed.register(cupy.ndarray)
+def _(tables: cupy.ndarray, cascade: Cascade) -> cupy.ndarray:
+    passed = cupy.empty((len(tables), len(cascade.origins)), np.int32)
+    rules = resident(cascade, *vars(cascade).values())
+    sizes = math.prod(tables.shape[1:]), len(cascade.origins), len(cascade.votes), len(cascade.ends)
+    launch("cascade", "stages_passed", passed.size, contiguous(tables), *rules, passed, *sizes)
+    return passed
+
+
+@forward_pass.register(cupy.ndarray)
+def _(
+    belief: cupy.ndarray,
+    before: cupy.ndarray,
+    after: cupy.ndarray,
+    switch: np.ndarray,
+    kernels: Kernels,
+) -> cupy.ndarray:
+    # One block takes every step, since a launch for each would cost more than its arithmetic.
+    count, (modes, height, width) = len(after), belief.shape
+    quadrants = kernels.quadrants.astype(np.float32)
+    reach = np.array([np.max(np.nonzero(quadrant), initial=0) for quadrant in quadrants], np.int32)
+    beliefs = cupy.empty((count, modes, height, width), np.float64)
+    arrays = map(contiguous, (belief, before, after, cupy.asarray(switch)))
+    arguments = (*arrays, *resident(kernels, quadrants, reach), beliefs, np.float32(FLOOR))
+    kernel("markov", "forward_pass")(
+        (1,), (1024,), (*arguments, count, modes, height, width), shared_mem=12 * belief.size
+    )
+    return beliefs
