@@ -11,6 +11,8 @@ import pandas as pd
 Size: TypeAlias = tuple[int, int]
 """Width and height in pixels."""
 
+MAX_PIXELS = 100_000
+
 COLUMNS: dict[str, dict[str, type]] = {
     "messages": {"time_s": float, "text": str},
     "events": {"kind": str, "start_s": float, "end_s": float, "x": float, "y": float},
@@ -49,11 +51,13 @@ class Recording:
     events
         `kind, start_s, end_s, x, y`: the tracker's own "fixation", "saccade", "blink", "pursuit".
     stimuli
-        `name, start_s, left, top, width, height`: what was shown, from when, and where on the screen.
+        `name, start_s, left, top, width, height`: what was shown, from when, and where on screen.
     frames
         `frame, time_s`: when some of the video's frames, counted from 0, came on screen.
     frame_times_s
         When every frame was taken, from the timestamp file beside the recording.
+    companions
+        The other files that were read with `path`.
     """
 
     path: Path
@@ -67,8 +71,22 @@ class Recording:
     stimuli: pd.DataFrame = field(default_factory=lambda: side_table("stimuli"))
     frames: pd.DataFrame = field(default_factory=lambda: side_table("frames"))
     frame_times_s: np.ndarray | None = None
+    companions: tuple[Path, ...] = ()
 
     @property
     def holds_fixations(self) -> bool:
         """Whether each row of `samples` is a whole fixation."""
         return "duration_s" in self.samples
+
+    def summary(self) -> str:
+        """Say in a few words how much was read, and in what pixels."""
+        samples = self.samples
+        counts = {
+            "fixation" if self.holds_fixations else "sample": len(samples),
+            "observer": samples["subject"].nunique(),
+            "trial": samples.groupby(["subject", "trial"], observed=True).ngroups,
+        }
+        counted = ", ".join(f"{n:,} {name}{'s' * (n != 1)}" for name, n in counts.items())
+        size = f"{self.size[0]}x{self.size[1]} " if self.size else ""
+        lost = samples["x"].isna().mean()
+        return f"{counted}, {lost:.1%} lost, in pixels of the {size}{self.space}"

@@ -55,6 +55,10 @@ class Table:
         """Return the first name whose `key` is matched in full by a regular expression."""
         return next((name for name in self.names if re.fullmatch(pattern, key(name))), None)
 
+    def first_rows(self) -> list[tuple[str, ...]]:
+        """Return the cells of the first rows, as written."""
+        return [_cells(line, self.separator) for line in self.file.head[self.first_line :]]
+
     @property
     def title(self) -> str:
         """The text above the rows."""

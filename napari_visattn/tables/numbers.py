@@ -9,7 +9,8 @@ from napari_visattn.errors import VisattnError
 
 MISSING = [
     *("", ".", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "None", "null", "NULL"),
-    *("-1.#IND", "-1.#INF", "1.#INF", "-1.#QNAN", "1.#QNAN"),  # Older Windows software's NaN.
+    # Older Windows software's NaN.
+    *(f"{sign}1.#{name}" for sign in ("", "-") for name in ("IND", "IND0", "INF", "INF0", "QNAN")),
 ]
 _OTHER_MARK = {".": ",", ",": "."}
 

@@ -82,13 +82,13 @@ def _read(table: Table, names: dict[int, str], numeric: list[int]) -> pd.DataFra
         return _parse(table, body, positions, **options)
 
     usual = "," if table.separator == ";" else "."
-    sample = parse(numeric, dtype=str, nrows=_SAMPLE_ROWS).to_numpy().ravel()
+    sample = parse(numeric, dtype=str, nrows=_SAMPLE_ROWS).to_numpy().ravel() if numeric else []
     mark = proven_decimal_mark(pd.Series(sample, dtype=str))
     text = [at for at in (*names, beyond) if at not in numeric]
     frame = parse(
         [*numeric, *text],
-        dtype=dict.fromkeys(text, object),
-        na_values=dict.fromkeys(numeric, MISSING),
+        dtype=dict.fromkeys(map(str, text), object),
+        na_values=dict.fromkeys(map(str, numeric), MISSING),
         decimal=mark or usual,
     )
     if unusual := [at for at in numeric if not _finite_numbers(frame[at])]:
@@ -111,9 +111,7 @@ def _parse(table: Table, body: bytes, positions: list[int], **options: Any) -> p
             frame = pd.read_csv(
                 io.BytesIO(body),
                 sep=table.separator,
-                header=0,
-                names=range(len(table.names) + 1),
-                usecols=positions,
+                usecols=list(map(str, positions)),
                 index_col=False,
                 keep_default_na=False,
                 skipinitialspace=True,
@@ -125,7 +123,7 @@ def _parse(table: Table, body: bytes, positions: list[int], **options: Any) -> p
             "a quotation mark is never closed" if "EOF inside" in str(error) else "it is damaged"
         )
         raise VisattnError(f"Cannot read the table in {table.file.path}: {cause}.") from error
-    return frame.set_axis(frame.index + table.first_line + 1)
+    return frame.rename(columns=int).set_axis(frame.index + table.first_line + 1)
 
 
 def _finite_numbers(column: pd.Series) -> bool:

@@ -1,7 +1,13 @@
 """A text file in any usual encoding, packed with gzip or not, as UTF-8."""
 
+import codecs
 import gzip
+import io
+import math
+import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +20,9 @@ from napari_visattn.storage import PathLike
 MAX_BYTES = 4_000_000_000
 HEAD_BYTES = 1_000_000
 HEAD_LINES = 300
-# Among more code pages than this, the few accents of a table are too often taken for another script.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+# Among more code pages, a table's few accents are too often taken for another script.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -32,21 +39,39 @@ class TextFile:
         return self.data[:HEAD_BYTES].splitlines(keepends=True)[:HEAD_LINES]
 
 
-def read_bytes(path: PathLike) -> bytes:
-    """Return a file's contents, unpacked if it is a gzip file."""
+@contextmanager
+def _opened(path: PathLike, unpack: bool) -> Iterator[io.BufferedIOBase]:
     try:
         _check_size(path, Path(path).stat().st_size)
         with Path(path).open("rb") as file:
-            if not file.peek(2).startswith(b"\x1f\x8b"):
-                return file.read()
-            packed, blocks = gzip.GzipFile(fileobj=file), []
-            while block := packed.read(HEAD_BYTES):
-                blocks.append(block)
-                _check_size(path, len(blocks) * HEAD_BYTES)
-            return b"".join(blocks)
+            packed = unpack and file.peek(2).startswith(b"\x1f\x8b")
+            yield gzip.GzipFile(fileobj=file) if packed else file
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or "it is damaged or cut short"
         raise VisattnError(f"Cannot read {path}: {cause}.") from error
+
+
+def read_bytes(path: PathLike, *, unpack: bool = True) -> bytes:
+    """Return a file's contents, unpacked if it is a gzip file."""
+    with _opened(path, unpack) as file:
+        if not isinstance(file, gzip.GzipFile):
+            return file.read()
+        blocks = []
+        while block := file.read(HEAD_BYTES):
+            blocks.append(block)
+            _check_size(path, len(blocks) * HEAD_BYTES)
+        return b"".join(blocks)
+
+
+def read_start(path: PathLike, count: int) -> bytes:
+    """Return the whole lines among the first `count` bytes of a file."""
+    with _opened(path, unpack=True) as file:
+        data = file.read(count)
+    if len(data) < count:
+        return data
+    # In UTF-16 a line feed has a second byte.
+    end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    return data[: end + data.startswith(codecs.BOM_UTF16_LE)] if end else data
 
 
 def _check_size(path: PathLike, size: int) -> None:
@@ -60,10 +85,12 @@ def decode(path: PathLike, data: bytes) -> TextFile:
         raise VisattnError(f"{path} is empty.")
     if data.startswith(_WORKBOOK_SIGNATURES):
         raise VisattnError(f"{path} is a workbook or an archive: save it as CSV, or unpack it.")
-    text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
-    if text is None:
-        raise VisattnError(f"{path} is not text in a known encoding: save it as UTF-8.")
-    return TextFile(Path(path), str(text).encode())
+    # A table looks like noise to a judge of prose, so no amount of mess rules an encoding out.
+    text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf).best()
+    data = data if text and text.encoding == "ascii" else str(text).encode()
+    if len(_CONTROL.findall(data, 0, 1000)) > 20:
+        raise VisattnError(f"{path} is not text in a known encoding.")
+    return TextFile(Path(path), data if b"\n" in data else data.replace(b"\r", b"\n"))
 
 
 def read_text(path: PathLike) -> TextFile:

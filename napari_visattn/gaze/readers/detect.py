@@ -1,26 +1,105 @@
 """Recognising a gaze file by its content."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
-from napari_visattn.gaze.readers import plain
+from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.mapping import ColumnMapping, load_mapping
+from napari_visattn.gaze.readers import (
+    bids,
+    crcns,
+    eyelink_asc,
+    eyelink_edf,
+    eyelink_reports,
+    gazecom,
+    gazepoint,
+    jspsych,
+    mapped,
+    plain,
+    pupil_cloud,
+    pupil_core,
+    pupil_native,
+    smi,
+    tobii_glasses,
+    tobii_projects,
+    tobii_sdk,
+)
 from napari_visattn.gaze.readers.request import MappingNeeded, Request
-from napari_visattn.gaze.recording import Recording, Size
+from napari_visattn.gaze.recording import MAX_PIXELS, Recording, Size
 from napari_visattn.storage import PathLike
 
-READERS = [plain.read]
+READERS = (
+    *(pupil_native, eyelink_edf, eyelink_asc, tobii_glasses, bids, gazecom, crcns, plain),
+    *(eyelink_reports, tobii_projects, tobii_sdk, pupil_core, pupil_cloud, smi, gazepoint, jspsych),
+)
+"""Each has `read(request)`, which returns None for another's file. Binary formats come first."""
+
+_FRAME_TIMES = re.compile(r"world_timestamps\.\w+|.* v1 ps\d+\.time")
+_IN_A_FOLDER = (
+    *("gaze.csv", "gaze_positions.csv", "gaze_200hz.raw", "gaze ps*.raw", "gazedata.gz"),
+    *("livedata.json.gz", "segments/*/livedata.json.gz", "exports/*/gaze_positions.csv"),
+)
 
 
 def read_gaze(
     path: PathLike,
     size: Size | None = None,
-    mapping: PathLike | None = None,
+    mapping: ColumnMapping | PathLike | None = None,
     *,
     video_size: Size | None = None,
-    frame_pattern: str = "",
 ) -> Recording:
-    """Read an eye tracker's file."""
-    request = Request(Path(path), size, video_size, frame_pattern)
-    for read in READERS:
-        if recording := read(request):
+    """Read what an eye tracker wrote: a file, or the folder of a recording from glasses.
+
+    Parameters
+    ----------
+    size
+        Width and height in pixels of the screen or scene camera, for files that store fractions
+        of it. It overrides what the file says.
+    mapping
+        A column mapping or its file, for a table in no known format.
+    video_size
+        The video's width and height, used only by files that store fractions of the video.
+    """
+    if size is not None and not (min(size) > 0 and max(size) <= MAX_PIXELS):
+        raise VisattnError(f"A size is from 1 to {MAX_PIXELS} pixels, not {size[0]}x{size[1]}.")
+    request = Request(_gaze_file(Path(path)), size, video_size)
+    if isinstance(mapping, ColumnMapping):
+        recording = mapped.read(request, mapping)
+    elif mapping:
+        request.companions.append(Path(mapping))
+        recording = mapped.read(request, load_mapping(mapping))
+    else:
+        recording = _recognise(request)
+    samples = recording.samples.reset_index(drop=True)
+    return replace(recording, samples=samples, companions=tuple(request.companions))
+
+
+def recording_in(folder: Path) -> Path | None:
+    """Return the gaze file in the folder of a recording from glasses, if it is one."""
+    for pattern in _IN_A_FOLDER:
+        found = sorted(folder.glob(pattern))
+        if len(found) > 1 and "/" in pattern:
+            raise VisattnError(f"{folder} holds {len(found)} of {pattern}: choose one.")
+        if found:
+            return found[0]
+    return None
+
+
+def _gaze_file(path: Path) -> Path:
+    if found := recording_in(path) if path.is_dir() else path:
+        return found
+    if (path / "gaze.pldata").exists():
+        raise VisattnError(f"{path} is a Pupil Core recording: export it with Pupil Player first.")
+    raise VisattnError(f"{path} is a folder with no recording from glasses: choose a file in it.")
+
+
+def _recognise(request: Request) -> Recording:
+    if _FRAME_TIMES.fullmatch(request.path.name):
+        raise VisattnError(
+            f"{request.path} holds the times of frames, not gaze: open the gaze file beside it."
+        )
+    for reader in READERS:
+        if recording := reader.read(request):
             return recording
-    raise MappingNeeded(f"{path} is in no format that we know: map its columns.")
+    raise MappingNeeded(request.path)

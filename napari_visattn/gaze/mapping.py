@@ -1,0 +1,86 @@
+"""What the columns of an unknown table hold, as stated by the user."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.parameters import Parameters, parameter
+from napari_visattn.storage import PathLike, read_json, write_json
+
+COLUMN_SETTINGS = (
+    *("time", "x", "y", "subject", "trial", "stimulus", "duration"),
+    *("other_x", "other_y", "validity", "other_validity"),
+)
+"""The settings whose values are column names."""
+
+_KIND, _VERSION = "column-mapping", 1
+
+
+@dataclass(frozen=True)
+class ColumnMapping(Parameters):
+    """Column names and units. An empty unit or origin is unanswered, and never assumed."""
+
+    time: str = parameter("", "The column of times.")
+    time_unit: Literal["", "s", "ms", "us", "ns"] = parameter(
+        "", "The unit of times and durations."
+    )
+    x: str = parameter("", "The column of horizontal positions.")
+    y: str = parameter("", "The column of vertical positions.")
+    unit: Literal["", "pixels", "fractions"] = parameter(
+        "", "Whether positions are pixels, or fractions of the width and height."
+    )
+    origin: Literal["", "top left", "bottom left", "centre, y up", "centre, y down"] = parameter(
+        "", "The point from which positions are measured."
+    )
+    space: Literal["", "screen", "picture"] = parameter(
+        "", "Whether positions are on the whole screen, or on the video or image itself."
+    )
+    width: int = parameter(
+        0, "The screen's or picture's width; 0 if unknown.", unit="px", minimum=0, maximum=100_000
+    )
+    height: int = parameter(
+        0, "The screen's or picture's height; 0 if unknown.", unit="px", minimum=0, maximum=100_000
+    )
+    lost: str = parameter(
+        "", "The value that x and y both take when gaze is lost, such as 0 or -1."
+    )
+    subject: str = parameter("", "The column that names the observer.")
+    trial: str = parameter("", "The column that names the trial.")
+    stimulus: str = parameter("", "The column that names the video or image.", advanced=True)
+    duration: str = parameter("", "The column of durations, if rows are fixations.", advanced=True)
+    other_x: str = parameter("", "The other eye's horizontal positions.", advanced=True)
+    other_y: str = parameter("", "The other eye's vertical positions.", advanced=True)
+    validity: str = parameter("", "A column of validity codes or confidences.", advanced=True)
+    other_validity: str = parameter("", "The same for the other eye.", advanced=True)
+    valid_from: float = parameter(1.0, "The lowest validity that counts as tracked.", advanced=True)
+    valid_to: float = parameter(1.0, "The highest validity that counts as tracked.", advanced=True)
+    rate_hz: float = parameter(
+        0.0, "Samples a second, in a table with no times.", unit="Hz", minimum=0, advanced=True
+    )
+
+    def unanswered(self) -> list[str]:
+        """Return the names of the settings that must still be stated."""
+        needed = {
+            "time": not self.rate_hz,
+            "time_unit": self.time or self.duration,
+            **dict.fromkeys(["x", "y", "unit", "origin", "space"], True),
+            "other_x": self.other_y,
+            "other_y": self.other_x,
+            "width": self.height,
+            "height": self.width,
+        }
+        return [name for name, wanted in needed.items() if wanted and not getattr(self, name)]
+
+
+def save_mapping(mapping: ColumnMapping, path: PathLike) -> None:
+    """Store a mapping as JSON, for other tables with the same columns."""
+    write_json(path, _KIND, _VERSION, mapping.to_dict())
+
+
+def load_mapping(path: PathLike) -> ColumnMapping:
+    """Return a stored mapping."""
+    values = read_json(path, _KIND, _VERSION)
+    try:
+        return ColumnMapping.from_dict(values)
+    except VisattnError as error:
+        raise VisattnError(f"{path}: {error}") from error

@@ -1,0 +1,135 @@
+"""What an EyeLink's messages say of trials, stimuli and frames, by Data Viewer's conventions."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from napari_visattn.gaze.readers.runs import distinct
+from napari_visattn.gaze.readers.samples import stated_size
+from napari_visattn.gaze.readers.suffixes import names_a_stimulus
+from napari_visattn.gaze.recording import Size
+
+_N = r"-?\d{1,9}(?:\.\d+)?"
+_OFFSET = re.compile(rf"({_N}) (.+)")
+_COORDS = re.compile(rf"(GAZE|DISPLAY)_COORDS(?: =)? ({_N}) ({_N}) ({_N}) ({_N})")
+_VFRAME = re.compile(rf"!V VFRAME (\d{{1,9}}) ({_N}) ({_N}) (.+?)(?: resize ({_N}) ({_N}))?")
+_BUILDER_FRAME = re.compile(r"Frame to be displayed (\d{1,9})")
+_IMAGE = re.compile(rf"!V IMGLOAD (FILL|CENTER|TOP_LEFT) (.+?)((?: {_N}){{0,4}})")
+_VARIABLE = re.compile(r"!V TRIAL_VAR \S+ (.+)")
+_TRIAL = re.compile(r"TRIALID\b ?(.*)")
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The tracker's coordinates of the screen's top left corner, and whether its y points up."""
+
+    size: Size | None = None
+    left: float = 0.0
+    top: float = 0.0
+    y_up: bool = False
+
+    def from_corner(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """Return positions as pixels from the top left."""
+        return x - self.left, self.top - y if self.y_up else y - self.top
+
+
+def screen_of(texts: Sequence[str]) -> Screen:
+    """Return the screen that GAZE_COORDS gives, or else DISPLAY_COORDS."""
+    found = [match for text in texts if (match := _COORDS.match(text.replace(",", ".")))]
+    found = [match for match in found if match[1] == "GAZE"] or found
+    if not found:
+        return Screen()
+    left, top, right, bottom = map(float, found[0].groups()[1:])
+    # The far edge should be the last pixel, 1919, but many scripts send the size, 1920.
+    width, height = (2 * np.ceil(abs(span) / 2) for span in (right - left, bottom - top))
+    constant = len({match.groups() for match in found}) == 1
+    return Screen(stated_size(width, height) if constant else None, left, top, top > bottom)
+
+
+class Log:
+    """A file's messages, from their times in milliseconds and the start and end of each block."""
+
+    def __init__(
+        self, times: Sequence[float], texts: Sequence[str], blocks: Sequence[Sequence[float]]
+    ) -> None:
+        # A leading number says how long before it was logged the event took place.
+        split = [(m[1], m[2]) if (m := _OFFSET.fullmatch(text)) else (0, text) for text in texts]
+        self.texts = [text for _, text in split]
+        logged = np.array(times, dtype=float)
+        marks = [(row, m[1]) for row, text in enumerate(self.texts) if (m := _TRIAL.match(text))]
+        rows = np.array([row for row, _ in marks], dtype=int)
+        starts, ends = np.array(blocks, dtype=float).reshape(-1, 2).T
+        if marks:
+            self._starts = _trial_starts(logged[rows], starts, ends)
+            names = [name or str(number + 1) for number, (_, name) in enumerate(marks)]
+        else:
+            self._starts = np.append(-np.inf, ends[:-1] + 1) if len(blocks) > 1 else np.empty(0)
+            names = [str(number + 1) for number in range(len(self._starts))]
+        self._trials = pd.Categorical(["", *distinct(names, [None] * len(names))])
+        trial = self.trial_at(logged)
+        if marks:
+            # A trial's variables may be logged in the very millisecond that starts the next.
+            late = np.flatnonzero([text.startswith("!V TRIAL_VAR") for text in self.texts])
+            trial[late] = self._trials[np.searchsorted(rows, late)]
+        time_s = (logged - np.array([offset for offset, _ in split], dtype=float)) / 1000
+        self.messages = pd.DataFrame({"trial": trial, "time_s": time_s, "text": self.texts})
+
+    def trial_at(self, times: np.ndarray) -> pd.Categorical:
+        """Return the trial that was running at each time."""
+        return self._trials[np.searchsorted(self._starts, times, side="right")]
+
+    def _matches(self, pattern: re.Pattern[str]) -> Iterator[tuple[str, float, re.Match[str]]]:
+        columns = (self.messages[name].tolist() for name in ("trial", "time_s"))
+        for trial, time_s, text in zip(*columns, self.texts, strict=True):
+            if match := pattern.fullmatch(text):
+                yield trial, time_s, match
+
+    def frames(self) -> pd.DataFrame:
+        """Return when each logged frame came on screen. Both kinds of message count from 1."""
+        rows = [(trial, time_s, int(m[1]) - 1) for trial, time_s, m in self._matches(_VFRAME)]
+        done = {trial for trial, _, _ in rows}
+        others = self._matches(_BUILDER_FRAME)
+        rows += [(trial, time_s, int(m[1]) - 1) for trial, time_s, m in others if trial not in done]
+        return pd.DataFrame(rows, columns=["trial", "time_s", "frame"])
+
+    def stimuli(self, size: Size | None) -> pd.DataFrame:
+        """Return the videos and images that were drawn, and those that a trial variable names."""
+        rows: list[tuple[Any, ...]] = []
+        for trial, time_s, match in self._matches(_VFRAME):
+            if not rows or rows[-1][:2] != (trial, match[4]):
+                place = [float(value or "nan") for value in match.group(2, 3, 5, 6)]
+                rows.append((trial, match[4], time_s, *place))
+        for trial, time_s, match in self._matches(_IMAGE):
+            numbers = [float(value) for value in match[3].split()]
+            rows.append((trial, match[2], time_s, *_image_place(match[1], numbers, size)))
+        drawn = {(row[0], PureWindowsPath(row[1]).stem) for row in rows}
+        for trial, _, match in self._matches(_VARIABLE):
+            if names_a_stimulus(match[1]) and (trial, PureWindowsPath(match[1]).stem) not in drawn:
+                rows.append((trial, match[1], *[np.nan] * 5))
+        columns = ["trial", "name", "start_s", "left", "top", "width", "height"]
+        return pd.DataFrame(rows, columns=columns)
+
+
+def _trial_starts(marks: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """A trial starts at its TRIALID, or with its block if that was started without one."""
+    marks = np.maximum.accumulate(np.nan_to_num(marks))
+    begun = marks.copy()
+    for previous_end, start, end in zip([-np.inf, *ends], starts, ends, strict=False):
+        first = np.searchsorted(marks, previous_end)
+        if first < len(marks) and start < marks[first] < end:
+            begun[first] = start
+    return begun
+
+
+def _image_place(anchor: str, numbers: list[float], size: Size | None) -> tuple[float, ...]:
+    x, y, width, height = [*numbers, *[np.nan] * 4][:4]
+    if anchor == "FILL":
+        return (0, 0, *size) if size else (np.nan,) * 4
+    if anchor == "CENTER":
+        return x - width / 2, y - height / 2, width, height
+    return x, y, width, height

@@ -1,0 +1,73 @@
+"""Trials, stimuli, events and frames from columns that label each sample."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from napari_visattn.gaze.recording import side_table
+
+EVENT_KINDS = ("fixation", "saccade", "blink", "pursuit")
+
+
+def run_starts(*columns: Any) -> np.ndarray:
+    """Return whether each row differs from the one before it in any of `columns`."""
+    codes = np.array([pd.factorize(column)[0] for column in columns if np.ndim(column)])
+    return np.diff(codes, prepend=-2).any(axis=0)
+
+
+def distinct(names: Iterable[str], owners: Iterable[Any]) -> list[str]:
+    """Return the names, with an owner's second use of one marked `name (2)`."""
+    seen: Counter[tuple[Any, str]] = Counter()
+    marked = []
+    for owner, name in zip(owners, names, strict=True):
+        seen[owner, name] += 1
+        marked.append(f"{name} ({seen[owner, name]})" if name and seen[owner, name] > 1 else name)
+    return marked
+
+
+def trials_by_stimulus(name: pd.Series, subject: Any, *breaks: Any) -> pd.Series:
+    """Return each row's trial: one showing of a stimulus, ended too by a change in `breaks`."""
+    starts = run_starts(name, subject, *breaks)
+    owners = pd.Series(subject, name.index)[starts]
+    trials = pd.Categorical(distinct(name[starts], owners))
+    return pd.Series(trials[np.cumsum(starts) - 1], name.index)
+
+
+def stimulus_table(rows: pd.DataFrame, name: pd.Series, **place: Any) -> pd.DataFrame:
+    """Return the stimuli, each from the first of the `rows` (subject, trial, time_s) to name it."""
+    rows = rows.assign(**{"name": name, "start_s": rows["time_s"]} | place)
+    first = rows[run_starts(rows["subject"], rows["trial"], rows["name"])]
+    return side_table("stimuli", first[first["name"] != ""])
+
+
+def message_table(rows: pd.DataFrame, text: pd.Series) -> pd.DataFrame:
+    """Return a message for each of the `rows` (subject, trial, time_s) that has any `text`."""
+    rows = rows.assign(text=text)
+    return side_table("messages", rows[rows["text"].notna() & (rows["text"] != "")])
+
+
+def frame_table(samples: pd.DataFrame, frame: pd.Series) -> pd.DataFrame:
+    """Return each frame's onset, as the first sample that carries its number."""
+    rows = samples.assign(frame=frame.where(frame.abs() < 2**31))
+    first = rows[run_starts(rows["subject"], rows["trial"], rows["frame"])]
+    return side_table("frames", first.dropna(subset="frame"))
+
+
+def event_table(
+    samples: pd.DataFrame, label: pd.Series, number: Any = None, kinds: Mapping | None = None
+) -> pd.DataFrame:
+    """Return an event for each run of samples with one `label` and `number`.
+
+    `kinds` turns labels into our kinds; without it they are matched in any letter case.
+    """
+    rows = samples.assign(label=label, number=number)
+    starts = run_starts(rows["subject"], rows["trial"], rows["label"], rows["number"])
+    spans = rows.groupby(np.cumsum(starts)).agg(
+        start_s=("time_s", "first"), end_s=("time_s", "last"), x=("x", "mean"), y=("y", "mean")
+    )
+    first = rows.loc[starts, ["subject", "trial", "label"]].set_axis(spans.index)
+    kind = first["label"].map(kinds) if kinds else first["label"].astype(str).str.lower()
+    return side_table("events", first.join(spans).assign(kind=kind)[kind.isin(EVENT_KINDS)])

@@ -1,0 +1,17 @@
+"""File names: those worth offering as recordings, and those that stand for a stimulus."""
+
+from napari_visattn.media.suffixes import VIDEO_SUFFIXES
+
+GAZE_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".xls", ".json", ".gz", ".asc", ".edf", ".gazedata", ".raw"),
+    *(".arff", ".coord", ".e-ceyes"),
+)
+"""For file dialogs and folder listings. A file is read by its content, whatever its suffix."""
+
+_STILLS = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+_STIMULI = (*_STILLS, *VIDEO_SUFFIXES, ".xvd")  # The last is Experiment Builder's copy of a video.
+
+
+def names_a_stimulus(text: str) -> bool:
+    """Tell whether `text` is the name of a video or an image."""
+    return text.strip().lower().endswith(_STIMULI)

@@ -1,0 +1,218 @@
+"""Dialogs that ask what a gaze file does not say: its columns' meaning, or a size."""
+
+import dataclasses
+import typing
+from pathlib import Path
+from typing import Any
+
+import pyqtgraph
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QHBoxLayout,
+    QSpinBox,
+    QTableWidget,
+    QTableWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.mapping import COLUMN_SETTINGS, ColumnMapping, load_mapping, save_mapping
+from napari_visattn.gaze.mapping_preview import MappingPreview
+from napari_visattn.gaze.readers.request import MappingNeeded, SizeNeeded
+from napari_visattn.gaze.recording import MAX_PIXELS, Recording, Size
+from napari_visattn.storage import refuse_input_as_output
+from visattn_plugins.widgets.form import Fields, ParameterForm
+from visattn_plugins.widgets.panel import Panel, button
+from visattn_plugins.widgets.plots import colour
+from visattn_plugins.widgets.text import Note
+
+SHOWN_ROWS, SHOWN_COLUMNS = 50, 300
+INK = "#858c96"
+FILES = "Column mappings (*.json)"
+
+
+def ask_about(
+    error: MappingNeeded | SizeNeeded, parent: QWidget | None, video_size: Size | None = None
+) -> dict[str, Any] | None:
+    """Ask the question behind `error`. Return more keywords for `read_gaze`, or None on Cancel."""
+    if isinstance(error, SizeNeeded):
+        dialog: SizeDialog | MappingDialog = SizeDialog(error, parent)
+    else:
+        dialog = MappingDialog(error, parent, video_size)
+    answer = dialog.answer() if dialog.exec() else None
+    dialog.deleteLater()
+    return answer
+
+
+def _buttons(dialog: QDialog, accept: str) -> tuple[QDialogButtonBox, QWidget]:
+    box = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+    accepting = box.addButton(accept, QDialogButtonBox.ButtonRole.AcceptRole)
+    accepting.setEnabled(False)
+    box.accepted.connect(dialog.accept)
+    box.rejected.connect(dialog.reject)
+    return box, accepting
+
+
+class SizeDialog(QDialog):
+    """Asks for a width and a height. It offers none, since a likely one would go unchecked."""
+
+    def __init__(self, error: SizeNeeded, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(f"Size of the {error.what}")
+        self.setMinimumWidth(380)
+        self.boxes = QSpinBox(), QSpinBox()
+        buttons, self.ok = _buttons(self, "Use this size")
+        fields = Fields()
+        for name, box in zip(("Width", "Height"), self.boxes, strict=True):
+            box.setRange(0, MAX_PIXELS)
+            box.setSuffix(" px")
+            box.valueChanged.connect(lambda: self.ok.setEnabled(all(self.answer()["size"])))
+            fields.add(name, box, f"The {error.what}'s {name.lower()} during the recording.")
+        question = f"{error.path.name} does not say how large the {error.what} was. Enter its size."
+        column = QVBoxLayout(self)
+        for widget in (Note(question), fields, buttons):
+            column.addWidget(widget)
+
+    def answer(self) -> dict[str, Any]:
+        """Return the size as a keyword of `read_gaze`."""
+        return {"size": tuple(box.value() for box in self.boxes)}
+
+
+class MappingDialog(QDialog):
+    """The table's first rows, the mapping's settings, and the gaze that results from them."""
+
+    def __init__(
+        self, error: MappingNeeded, parent: QWidget | None = None, video_size: Size | None = None
+    ) -> None:
+        preview = MappingPreview(error.path, video_size)
+        super().__init__(parent)
+        self.setWindowTitle("Describe the gaze columns")
+        self.resize(980, 620)
+        self.path, self.preview, self.saved = error.path, preview, Path()
+        self.form = ParameterForm(_offering(preview.table.names), reset=False)
+        self.form.value = preview.suggestion()
+        self.form.changed.connect(self._refresh)
+        self.plot, self.outcome = _GazePlot(), Note()
+        buttons, self.ok = _buttons(self, "Save and use…")
+        self.load_button = button(
+            "Load a saved mapping…", "Start from an earlier mapping.", self._load
+        )
+        buttons.addButton(self.load_button, QDialogButtonBox.ButtonRole.ResetRole)
+        settings = Panel()
+        settings.add(self.form)
+        settings.setFixedWidth(330)
+        shown = QVBoxLayout()
+        shown.addWidget(_raw_rows(preview), 2)
+        shown.addWidget(self.plot, 3)
+        shown.addWidget(self.outcome)
+        sides = QHBoxLayout()
+        sides.addWidget(settings)
+        sides.addLayout(shown, 1)
+        column = QVBoxLayout(self)
+        column.addWidget(Note(f"{error.path.name} {error.cause}. Say what its columns hold."))
+        column.addLayout(sides, 1)
+        column.addWidget(buttons)
+        self._refresh()
+
+    def answer(self) -> dict[str, Any]:
+        """Return the saved mapping as a keyword of `read_gaze`."""
+        return {"mapping": self.saved}
+
+    def accept(self) -> None:
+        """Save the mapping, and close if that worked."""
+        start = str(self.path.with_name("columns.json"))
+        name, _ = QFileDialog.getSaveFileName(self, "Save the column mapping", start, FILES)
+        if not name:
+            return
+        try:
+            refuse_input_as_output(name, [self.path])
+            save_mapping(self.form.value, name)
+        except VisattnError as error:
+            self.outcome.say(str(error), "error")
+        else:
+            self.saved = Path(name)
+            super().accept()
+
+    def _load(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(self, "Load a mapping", str(self.path.parent), FILES)
+        if not name:
+            return
+        try:
+            self.form.value = self.preview.adopt(load_mapping(name))
+        except VisattnError as error:
+            self.outcome.say(str(error), "error")
+        else:
+            self._refresh()
+
+    def _refresh(self) -> None:
+        recording, missing = None, self.form.value.unanswered()
+        try:
+            recording = None if missing else self.preview.read(self.form.value)
+        except SizeNeeded:
+            missing = ["width", "height"]
+        except VisattnError as error:
+            self.outcome.say(str(error), "error")
+        if missing:
+            self.outcome.say(f"Still to choose: {', '.join(missing).replace('_', ' ')}.", "warning")
+        elif recording:
+            time_s = recording.samples["time_s"]
+            span = f"Times run from {time_s.min():,.3f} s to {time_s.max():,.3f} s."
+            self.outcome.say(f"The first lines: {recording.summary()}. {span}")
+        self.plot.show_gaze(recording)
+        self.ok.setEnabled(recording is not None)
+
+
+def _offering(names: tuple[str, ...]) -> ColumnMapping:
+    """Return a mapping whose columns are declared as a choice of `names`, for the form to list."""
+    choice = typing.Literal.__getitem__(("", *filter(None, names)))
+    fields = [
+        (field.name, choice, dataclasses.field(default="", metadata=field.metadata))
+        for field in dataclasses.fields(ColumnMapping)
+        if field.name in COLUMN_SETTINGS
+    ]
+    return dataclasses.make_dataclass("Offering", fields, bases=(ColumnMapping,), frozen=True)()
+
+
+def _raw_rows(preview: MappingPreview) -> QTableWidget:
+    names, rows = preview.table.names[:SHOWN_COLUMNS], preview.table.first_rows()[:SHOWN_ROWS]
+    table = QTableWidget(len(rows), len(names))
+    table.setHorizontalHeaderLabels(names)
+    table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+    table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 6)
+    table.horizontalHeader().setMaximumSectionSize(240)
+    for row, cells in enumerate(rows):
+        for place, cell in enumerate(cells[: len(names)]):
+            table.setItem(row, place, QTableWidgetItem(cell))
+    table.resizeColumnsToContents()
+    return table
+
+
+class _GazePlot(pyqtgraph.PlotWidget):
+    """Gaze within the outline of its screen, where a wrong unit or origin shows at once."""
+
+    def __init__(self) -> None:
+        super().__init__(background=None, enableMenu=False)
+        self.invertY()
+        self.setAspectLocked()
+        for side, label in (("bottom", "x (px)"), ("left", "y (px)")):
+            self.getAxis(side).enableAutoSIPrefix(False)
+            self.getAxis(side).setPen(INK)
+            self.getAxis(side).setTextPen(INK)
+            self.setLabel(side, label)
+        self.outline = self.plot(pen=pyqtgraph.mkPen(INK, style=Qt.PenStyle.DashLine))
+        self.points = self.plot(
+            pen=None, symbol="o", symbolSize=4, symbolPen=None, symbolBrush=colour(0)
+        )
+
+    def show_gaze(self, recording: Recording | None) -> None:
+        seen = recording.samples.dropna() if recording else None
+        self.points.setData(*([[], []] if seen is None else seen[["x", "y"]].to_numpy().T))
+        width, height = (recording and recording.size) or (0, 0)
+        corners = ([0, width, width, 0, 0], [0, 0, height, height, 0]) if width else ([], [])
+        self.outline.setData(*corners)
+        self.getPlotItem().enableAutoRange()

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+from benchmarks.tracker_files import WRITERS, synthetic_gaze
+from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.readers.detect import read_gaze
+from napari_visattn.gaze.readers.frame_times import read_frame_times
+
+CORE = "timestamp,index,confidence,norm_pos_x,norm_pos_y\n9.0,4,1,0.25,0.25\n9.5,4,1,0.5,0.5\n"
+
+
+def test_cores_y_points_up(save):
+    recording = read_gaze(save(CORE), (1280, 720))
+    assert recording.samples.loc[0, ["x", "y"]].tolist() == [320, 540]
+    assert recording.frames[["frame", "time_s"]].to_numpy().tolist() == [[4, 9.25]]
+
+
+def test_core_takes_the_files_beside_it(save, tmp_path):
+    folder = "anna/exports/000"
+    save(CORE, f"{folder}/gaze_positions.csv")
+    save(
+        "id,start_timestamp,duration,norm_pos_x,norm_pos_y\n1,9,200,0,0\n",
+        f"{folder}/fixations.csv",
+    )
+    save("index,timestamp,label,duration\n0,9.1,go,0\n", f"{folder}/annotations.csv")
+    np.save(tmp_path / folder / "world_timestamps.npy", [8.9, 9.4])
+    recording = read_gaze(tmp_path / "anna", (100, 50))
+    assert recording.frame_times_s.tolist() == [8.9, 9.4]
+    assert recording.events.to_numpy().tolist() == [["anna", "", "fixation", 9, 9.2, 0, 50]]
+    assert recording.messages.text.tolist() == ["go"]
+    assert read_gaze(tmp_path / folder / "fixations.csv", (100, 50)).samples.duration_s[0] == 0.2
+
+
+def test_gaze_on_a_surface_needs_placing(save):
+    path = save("world_timestamp,gaze_timestamp,x_norm,y_norm,on_surf\n1,2,0.5,0.25,True\n")
+    recording = read_gaze(path, (800, 600))
+    assert (recording.space, recording.samples.iloc[0, 2:].tolist()) == ("screen", [2, 400, 450])
+
+
+def test_pupil_positions_are_not_gaze(save):
+    path = save("pupil_timestamp,confidence,norm_pos_x,norm_pos_y,diameter\n1,1,0.5,0.5,30\n")
+    with pytest.raises(VisattnError, match="eye camera"):
+        read_gaze(path, (800, 600))
+
+
+def test_cloud_keeps_several_recordings_apart(save):
+    save("recording id,timestamp [ns],name\nb,2000000000,go\n", "events.csv")
+    save(
+        "recording id,start timestamp [ns],end timestamp [ns]\na,1000000000,1500000000\n",
+        "blinks.csv",
+    )
+    path = save("recording id,timestamp [ns],gaze x [px],gaze y [px],worn\na,1,5,5,0\nb,2,5,5,1\n")
+    recording = read_gaze(path)
+    assert recording.samples.x.isna().tolist() == [True, False]
+    assert recording.messages.to_numpy().tolist() == [["b", "", 2, "go"]]
+    assert recording.events.iloc[0, :5].tolist() == ["a", "", "blink", 1, 1.5]
+
+
+def test_a_native_recording_in_parts_with_one_stream_cut_short(tmp_path):
+    WRITERS["pupil_native"](tmp_path, synthetic_gaze(2))
+    np.array([7, 8, 9], "<f4").tofile(tmp_path / "gaze ps10.raw")
+    np.array([5e9, 6e9], "<i8").tofile(tmp_path / "gaze ps10.time")
+    # These bytes start as a gzip file does.
+    np.array([0x8B1F, 2e9], "<i8").tofile(tmp_path / "PI world v1 ps1.time")
+    recording = read_gaze(tmp_path)
+    assert recording.samples.iloc[-1, 2:].tolist() == [5, 7, 8]
+    assert (recording.size, recording.frame_times_s[1]) == ((1088, 1080), 2)
+
+
+def test_frame_times_need_their_unit(save):
+    assert read_frame_times(save("frame;Time (ms)\n0;0\n1;33,5\n")).tolist() == [0, 0.0335]
+    with pytest.raises(VisattnError, match="names its unit"):
+        read_frame_times(save("time\n0\n33\n"))
+    with pytest.raises(VisattnError, match="one time for each frame"):
+        read_frame_times(save("frame,time_s\n"))
+
+
+def test_frame_times_never_unpickle(tmp_path):
+    np.save(tmp_path / "times.npy", np.array([{}, 1], dtype=object))
+    with pytest.raises(VisattnError, match="no plain numbers"):
+        read_frame_times(tmp_path / "times.npy")

@@ -1,0 +1,103 @@
+import pytest
+
+from benchmarks.tracker_files import WRITERS, synthetic_gaze
+from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.readers.detect import read_gaze
+from napari_visattn.gaze.readers.request import MappingNeeded
+
+
+def test_pro_lab_with_units_events_and_a_stimulus_shown_twice(save):
+    names = """Recording timestamp [μs]|Sensor|Participant name|Event|Event value
+        Gaze point X [DACS px]|Gaze point Y [DACS px]|Presented Media name
+        Presented Media position X [DACS px]|Presented Media position Y [DACS px]
+        Presented Media width [px]|Presented Media height [px]|Eye movement type
+        Recording resolution width [px]|Recording resolution height [px]"""
+    header = "|".join(line.strip() for line in names.splitlines())
+    recording = read_gaze(
+        save(f"""
+        {header}
+        1000||007|VideoStimulusStart|walk||||||||||
+        9000|Eye Tracker|007|||10|20|walk.mp4|152|96|720|576|Fixation|1024|768
+        12000|Mouse|007|||||walk.mp4|152|96|720|576|Fixation|1024|768
+        19000|Eye Tracker|007|||30|40|walk.mp4|152|96|720|576|Fixation|1024|768
+        29000|Eye Tracker|007||||||||||EyesNotFound|1024|768
+        39000|Eye Tracker|007|||50|60|walk.mp4|0|0|1024|768|Saccade|1024|768
+        """)
+    )
+    assert recording.samples.trial.tolist() == ["walk.mp4", "walk.mp4", "", "walk.mp4 (2)"]
+    assert (recording.size, recording.space) == ((1024, 768), "screen")
+    assert recording.stimuli.iloc[:, 3:].to_numpy().tolist() == [
+        [0.001, 152, 96, 720, 576],
+        [0.039, 0, 0, 1024, 768],
+    ]
+    assert recording.messages.to_numpy().tolist() == [
+        ["007", "walk.mp4", 0.001, "VideoStimulusStart walk"]
+    ]
+    assert recording.events.iloc[0, 2:].tolist() == ["fixation", 0.009, 0.019, 20, 30]
+
+
+@pytest.mark.parametrize(
+    ("step", "second_s"), [(1, 0.001), (33, 0.033), (833, 0.000833), (40000, 0.04)]
+)
+def test_pro_labs_unit_follows_from_its_trackers_rates(step, second_s, save):
+    path = save(f"Recording timestamp|Gaze point X|Gaze point Y\n0|1|1\n{step}|1|1\n")
+    assert read_gaze(path).samples.time_s[1] == second_s
+
+
+def test_a_spacing_that_fits_no_tracker_is_asked_about(save):
+    with pytest.raises(MappingNeeded, match="unit"):
+        read_gaze(save("Recording timestamp|Gaze point X|Gaze point Y\n0|1|1\n250|1|1\n"))
+
+
+def test_eyes_without_their_mean(save):
+    path = save("""
+        Recording timestamp [ms]|Gaze point left X|Gaze point left Y|Gaze point right X|Gaze point right Y
+        0|10|20|30|40
+        8|||30|40
+        """)
+    assert read_gaze(path).samples.x.tolist() == [20, 30]
+
+
+def test_glasses_in_pro_lab_are_on_the_scene_video(save):
+    path = save("""
+        Recording timestamp|Sensor|Recording name|Gaze point X|Gaze point Y|Gyro X
+        0|Eye Tracker|walk|10|20|
+        4|Gyroscope|walk|||0,5
+        20|Eye Tracker|walk|10|20|
+        0|Eye Tracker|run|10|20|
+        """)
+    recording = read_gaze(path)
+    assert (recording.space, recording.samples.trial.tolist()) == (
+        "picture",
+        ["walk", "walk", "run"],
+    )
+
+
+def test_an_export_of_fixation_points_alone(save):
+    path = save("""
+        RecordingTimestamp|FixationIndex|GazeEventType|GazeEventDuration|FixationPointX (MCSpx)|FixationPointY (MCSpx)
+        0|1|Fixation|16|10|20
+        8|1|Fixation|16|10|20
+        16||Saccade|8||
+        24|2|Fixation|80|30|40
+        """)
+    recording = read_gaze(path)
+    assert recording.samples.iloc[:, 2:].to_numpy().tolist() == [
+        [0, 10, 20, 0.016],
+        [0.024, 30, 40, 0.08],
+    ]
+    assert recording.space == "picture"
+
+
+def test_a_clock_rounded_by_a_spreadsheet_is_refused(save):
+    path = save("TETTime|XGazePosLeftEye|YGazePosLeftEye\n" + "1.36068E+12|0.5|0.5\n" * 9)
+    with pytest.raises(VisattnError, match="spreadsheet has rounded"):
+        read_gaze(path, (800, 600))
+
+
+def test_glasses_2_know_their_camera_their_name_and_when_the_video_starts(tmp_path):
+    (segment := tmp_path / "t3ic6aq/segments/1").mkdir(parents=True)
+    WRITERS["tobii_glasses_2"](segment, synthetic_gaze(5))
+    recording = read_gaze(tmp_path / "t3ic6aq")
+    assert recording.size == (1920, 1080)
+    assert recording.frames.to_numpy().tolist() == [["t3ic6aq", "", 0, 1.2]]
