@@ -15,7 +15,7 @@ from napari_visattn.epitome.model import Geometry, Mappings, Statistics
 from napari_visattn.epitome.torus import lattice
 from napari_visattn.epitome.transforms import transformed, variants
 
-CANDIDATES = 20
+CANDIDATES = 16
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ from napari_visattn.compute.epitome_palettes import (
 )
 from napari_visattn.compute.epitome_windows import block_sums, grid_windows, window_products
 from napari_visattn.epitome.model import Geometry, Statistics
+from napari_visattn.epitome.parameters import EpitomeParameters
 
-SEARCH_ITERATIONS = 3
+SEARCH_ITERATIONS = 2
 ITERATIONS = 3
 
 
@@ -33,9 +34,19 @@ class Likelihood(Protocol):
         """Return the free energy (n,) at `shifts` (n, 2), and what each image adds there."""
 
 
-def stel_probabilities_from(counts: Array, pseudocount: float) -> Array:
+def stel_probabilities_from(counts: Array, parameters: EpitomeParameters) -> Array:
     """Return e(s) from the sums (S, H, W) of q(s): the M step of section 2.2."""
-    return (counts + pseudocount) / namespace(counts).sum(counts + pseudocount, axis=0)
+    counts = _smoothed(counts, parameters.smoothing) + parameters.pseudocount
+    return counts / namespace(counts).sum(counts, axis=0)
+
+
+def _smoothed(sums: Array, smoothing: float) -> Array:
+    """Let each image count at the shifts next to its own: new images never align exactly."""
+    xp = namespace(sums)
+    for axis in (1, 2):
+        beside = xp.roll(sums, 1, axis=axis) + xp.roll(sums, -1, axis=axis)
+        sums = (1 - smoothing / 2) * sums + smoothing / 4 * beside
+    return sums
 
 
 class StelLikelihood:
@@ -44,7 +55,7 @@ class StelLikelihood:
     def __init__(self, geometry: Geometry, statistics: Statistics) -> None:
         xp, parameters = namespace(statistics.pixels), geometry.parameters
         self.step, self.floor = geometry.step, parameters.variance_floor
-        self.stels = stel_probabilities_from(statistics.pixels, parameters.pseudocount)
+        self.stels = stel_probabilities_from(statistics.pixels, parameters)
         palettes = statistics.palettes
         self.prior = parameters.palette_prior * palettes / (palettes[:1, :] + 1e-6)
         self._blocks = grid_windows(self.stels, geometry.window, geometry.step, geometry.grid)
@@ -84,7 +95,8 @@ class GaussianLikelihood:
         overall = xp.mean(statistics.pixels, axis=(1, 2), keepdims=True)
         # As many pseudo-images as a stel epitome's place gets, drawn from all pixels.
         weight = parameters.pseudocount * parameters.stels
-        moments = statistics.pixels + weight * overall / (overall[:1, ...] + 1e-6)
+        moments = _smoothed(statistics.pixels, parameters.smoothing)
+        moments = moments + weight * overall / (overall[:1, ...] + 1e-6)
         self.mean, self.variance = gaussian_from(moments, parameters.variance_floor)
         self._costs = gaussian_costs(self.mean, self.variance)
         self._blocks = grid_windows(self._costs, geometry.window, geometry.step, geometry.grid)

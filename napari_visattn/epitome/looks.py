@@ -14,7 +14,7 @@ TINTS = 5
 TINTS_PER_LOG_RATIO = 8
 DIMENSIONS = EDGE_BLOCKS[0] * EDGE_BLOCKS[1] * ORIENTATIONS + BRIGHTNESSES * TINTS**2
 # Colour tells rooms apart, but changes with the light, which edges do not.
-COLOUR_WEIGHT = 0.35
+COLOUR_WEIGHT = 0.25
 LINK = 0.85
 
 

@@ -27,7 +27,7 @@ class EpitomeParameters(Parameters):
     )
     stels: int = parameter(5, "Entries in each image's palette.", minimum=2, maximum=12)
     cohesion: float = parameter(
-        8.0,
+        14.0,
         "How strongly images with a like overall look are drawn together; 0 is the paper's model.",
         minimum=0,
         maximum=100,
@@ -70,6 +70,13 @@ class EpitomeParameters(Parameters):
         unit="pixels",
         minimum=0,
         maximum=10_000,
+        advanced=True,
+    )
+    smoothing: float = parameter(
+        0.8,
+        "How much each place also learns from the pixels next to it; 0 is the paper's M step.",
+        minimum=0,
+        maximum=1,
         advanced=True,
     )
     variance_floor: float = parameter(

@@ -12,7 +12,7 @@ from napari_visattn.epitome.regions import images_in
 from napari_visattn.media.collection import Collection
 
 # Two regions stay apart if joining them would add this share to the variance of all looks.
-LEAST_CONTRAST = 0.012
+LEAST_CONTRAST = 0.007
 # A longer gap, in usual intervals, means that the camera was off.
 LONGEST_GAP = 5
 # A look away for fewer images than this does not end a visit.

@@ -8,7 +8,7 @@ from napari_visattn.epitome.atlas import Atlas
 from napari_visattn.epitome.parameters import Shape
 
 # A misfit is this many deviations worse than the collection's mean.
-MISFIT_DEVIATIONS = 2.0
+MISFIT_DEVIATIONS = 3.0
 
 
 def images_at(

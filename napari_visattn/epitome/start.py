@@ -39,7 +39,14 @@ def first_shifts(
         turn = turns[step % len(turns)]
         cost = layout.cost(backend.upload(looks[turn]))
         shifts[turn] = cells[backend.download(backend.xp.argmin(cost, axis=1))]
-    return shifts
+    return (shifts - _best_corner(geometry, backend.download(layout.typical))) % geometry.shifts
+
+
+def _best_corner(geometry: Geometry, typical: np.ndarray) -> np.ndarray:
+    """Return where to cut the torus open so that the edges of its picture split few scenes."""
+    looks = typical.reshape(-1, *geometry.grid)
+    contrast = [np.square(looks - np.roll(looks, 1, axis)).sum((0, 3 - axis)) for axis in (1, 2)]
+    return geometry.step * np.array([c.argmax() for c in contrast]) + np.array(geometry.window) // 2
 
 
 def first_statistics(

@@ -40,6 +40,7 @@ def survey(
 
 
 def sketch(sample: Collection, parameters: EpitomeParameters, backend: Backend, seed: int) -> Atlas:
+    """Return at once the first arrangement of a few images, before any learning."""
     measurements = finish(measure_collection(sample, parameters, backend))
     first = next(learn(measurements, parameters, backend, seed)).partial
     return Atlas(first.epitome, sample, measurements, first.mappings)

@@ -39,7 +39,7 @@ def stel_probabilities(atlas: Atlas, hidden: np.ndarray | None = None) -> np.nda
         values = apply_variants(atlas.measurements.values[rows], mappings.transforms, parameters)
         _, segmentations = likelihood.explain(values / np.float32(255), mappings.shifts)
         counts += add_windows(segmentations, mappings.shifts, epitome.shape)
-    return stel_probabilities_from(counts, parameters.pseudocount)
+    return stel_probabilities_from(counts, parameters)
 
 
 def likeliest_stel(atlas: Atlas, hidden: np.ndarray | None = None) -> np.ndarray:
