@@ -107,7 +107,7 @@ def _on_cluster(
         while (done := sum(future.done() for future in futures)) < len(futures):
             idle = not done and not client.nthreads()
             yield Progress("Waiting for workers" if idle else stage, done, len(futures))
-            with suppress(TimeoutError):
+            with client.as_current(), suppress(TimeoutError):
                 distributed.wait(futures, POLL_S)
         results = []
         for future in futures:
