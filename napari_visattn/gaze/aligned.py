@@ -121,6 +121,17 @@ class AlignedGaze(GazePoints):
             return points
         return points[np.unique(points.observer, return_index=True)[1]]
 
+    def summary(self) -> str:
+        """Return what the alignment rests on, and how much gaze could not be used."""
+        bases = list(dict.fromkeys(trace.basis for trace in self.traces))
+        lost, off = self.lost.sum(), self.off_picture.sum()
+        if not (during := len(self) + lost + off):
+            return "No gaze falls within the video."
+        counts = (
+            f"{during:,} samples: {lost / during:.0%} lost, {off / during:.0%} off the picture."
+        )
+        return " ".join([*bases[:2], counts]).strip()
+
     def only(self, observers: Collection[str]) -> Self:
         """Return the gaze of these observers alone."""
         kept = np.array([name in observers for name in self.observers], bool)

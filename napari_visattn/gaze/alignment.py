@@ -24,8 +24,11 @@ class Alignment(Parameters):
     start_message: str = parameter(
         "", "Words of the message logged with the first frame; {video} stands for the video's name."
     )
-    frame_pattern: str = parameter(
-        "", "The form of the messages logged with each frame, if not the usual.", advanced=True
+    frame_message: str = parameter(
+        "",
+        "Words of the message logged with each frame, with {frame} for its number if counted from "
+        "0, or {frame1} if from 1.",
+        advanced=True,
     )
     timestamps: str = parameter(
         "", "A file with the time of each frame on the tracker's clock.", advanced=True

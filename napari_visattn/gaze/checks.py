@@ -1,6 +1,6 @@
 """How well a recording fits the other observers and a model, as it is and when moved."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from napari_visattn.gaze.aligned import AlignedGaze, Trace
 from napari_visattn.gaze.detection import sample_period_s
 from napari_visattn.gaze.evidence import LAGS, MIRRORS, SHIFTS, STEP_S, Evidence, Gains
+from napari_visattn.media.source import Shape
 
 CHECKED_S = 120.0
 """Only this much of a video is checked, which bounds the time and memory taken."""
@@ -28,6 +29,15 @@ def checked_frames(gaze: AlignedGaze) -> np.ndarray:
     return np.searchsorted(gaze.frame_times_s, _steps_s(gaze), "right") - 1
 
 
+def coarse(density: np.ndarray, picture: Shape) -> np.ndarray:
+    """Return a map on the grid of the check."""
+    return cv2.resize(density, _grid(picture), interpolation=cv2.INTER_AREA)
+
+
+def _grid(picture: Shape) -> np.ndarray:
+    return np.maximum(np.rint(np.array(picture[::-1]) * GRID_CELLS / max(picture)), 1).astype(int)
+
+
 def _steps_s(gaze: AlignedGaze, margin: int = 0) -> np.ndarray:
     count = 1 if gaze.frame_count == 1 else max(int(min(gaze.duration_s, CHECKED_S) / STEP_S), 1)
     return (np.arange(-margin, count + margin) + 0.5) * STEP_S
@@ -36,15 +46,15 @@ def _steps_s(gaze: AlignedGaze, margin: int = 0) -> np.ndarray:
 class Checker:
     """Holds where the `trusted` observers looked at each step, to hold anyone against them.
 
-    `densities` has the model's map for each of `checked_frames`.
+    `densities` has the model's `coarse` map for each of `checked_frames`.
     """
 
     def __init__(
-        self, gaze: AlignedGaze, trusted: Iterable[str], densities: Iterable[np.ndarray] | None
+        self, gaze: AlignedGaze, trusted: Iterable[str], densities: Sequence[np.ndarray] | None
     ) -> None:
         self._gaze, self._steps = gaze, len(_steps_s(gaze))
         self._size = np.array(gaze.shape[::-1]) * GRID_CELLS / max(gaze.shape)
-        self._grid = np.maximum(np.rint(self._size), 1).astype(int)
+        self._grid = _grid(gaze.shape)
         self._margin = 0 if gaze.frame_count == 1 else MARGIN
         self._during = slice(self._margin, self._margin + self._steps)
         self._paths = {trace.observer: self._path(trace) for trace in reversed(gaze.traces)}
@@ -54,9 +64,7 @@ class Checker:
             self._crowd += self._blobs(observer)
         self._model = None
         if densities is not None:
-            maps = np.stack(
-                [cv2.resize(d, self._grid, None, 0, 0, cv2.INTER_AREA) for d in densities]
-            )
+            maps = np.stack(densities)
             self._model = MODEL_WEIGHT * maps / np.maximum(maps.sum((1, 2), keepdims=True), 1e-30)
 
     def check(self, observer: str) -> tuple[float, Evidence | None]:

@@ -1,12 +1,16 @@
 """From the tracker's clock to the video's."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.alignment import Alignment
+from napari_visattn.gaze.readers.frame_times import read_frame_times
+from napari_visattn.gaze.recording import Recording
 from napari_visattn.gaze.viewings import AlignmentNeededError, Viewing, messages_with
 from napari_visattn.media.source import FrameSource
 
@@ -44,26 +48,26 @@ def playbacks(viewing: Viewing, source: FrameSource, alignment: Alignment) -> li
     """Return each showing of the video: by what the user states, or else by what the file says."""
     recording, first_s = viewing.recording, viewing.samples[0, 0]
     if alignment.timestamps:
-        from napari_visattn.gaze.readers.frame_times import read_frame_times
-
         path = Path(alignment.timestamps)
         return [_from_timestamps(read_frame_times(path), source, path)]
+    if alignment.frame_message:
+        return _from_marks(_frame_messages(recording, alignment.frame_message), recording, source)
     if message := start_message(alignment, source):
-        starts_s = messages_with(viewing, message)
+        starts_s = messages_with(viewing, message).time_s
         if not len(starts_s):
             raise AlignmentNeededError(
                 f"{recording.path} has no message {message} in the trial that showed "
                 f"{source.name}: correct start_message.",
                 "start_message",
             )
-        return [_from_start(starts_s[0], f"the message {message}")]
+        return [_from_start(starts_s.min(), f"the message {message}")]
     if alignment.start != "auto":
         zero_s = first_s if alignment.start == "first sample" else 0.0
         return [_from_start(zero_s, f"the {alignment.start}")]
     if recording.frame_times_s is not None:
         return [_from_timestamps(recording.frame_times_s, source, recording.path)]
     if len(recording.frames) and len(source) > 1:
-        return _from_frame_messages(viewing, source)
+        return _from_marks(recording.frames, recording, source)
     if viewing.stimulus is not None and not np.isnan(viewing.stimulus["start_s"]):
         return [
             _from_start(viewing.stimulus["start_s"], f"the onset of {viewing.stimulus['name']}")
@@ -99,12 +103,32 @@ def _from_timestamps(onsets_s: np.ndarray, source: FrameSource, path: Path) -> P
     return Playback(np.arange(len(source)), onsets_s, "the frame timestamps")
 
 
-def _from_frame_messages(viewing: Viewing, source: FrameSource) -> list[Playback]:
-    marks = viewing.recording.frames.sort_values("time_s", kind="stable")
+def _frame_messages(recording: Recording, words: str) -> pd.DataFrame:
+    """Return the `frame` and `time_s` of each message like `words`."""
+    before, *parts = re.split(r"\{frame(1?)\}", words)
+    if len(parts) == 2:
+        before, after = (re.escape(each.strip()) for each in (before, parts[1]))
+        numbers = recording.messages.text.str.extract(rf"(?i){before}\s*([0-9]{{1,9}})\s*{after}")[
+            0
+        ].dropna()
+        if len(numbers):
+            frames = numbers.astype(int) - len(parts[0])
+            return pd.DataFrame(
+                {"frame": frames, "time_s": recording.messages.time_s[frames.index]}
+            )
+    raise AlignmentNeededError(
+        f"{recording.path} has no message like {words}: frame_message needs its words, "
+        "with {frame} or {frame1} in place of the number.",
+        "frame_message",
+    )
+
+
+def _from_marks(marks: pd.DataFrame, recording: Recording, source: FrameSource) -> list[Playback]:
+    marks = marks.sort_values("time_s", kind="stable")
     frames, onsets_s = marks.frame.to_numpy(), marks.time_s.to_numpy()
     if frames.min() < 0 or frames.max() >= len(source):
         raise VisattnError(
-            f"{viewing.recording.path} logs frames {frames.min()} to {frames.max()}, counted from "
+            f"{recording.path} logs frames {frames.min()} to {frames.max()}, counted from "
             f"0, but {source.name} has {len(source)} frames: it is not the video that was shown."
         )
     # A frame is logged again at each refresh of the screen, and the count falls on a replay.

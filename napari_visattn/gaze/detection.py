@@ -42,7 +42,8 @@ def runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def sample_period_s(time_s: np.ndarray) -> float:
     """Return the usual time between samples, or 0 if there is no telling."""
     steps = np.diff(time_s)
-    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
+    # At 2,000 Hz a clock in whole milliseconds gives each time twice.
+    return float(np.median(steps[steps > 0]) * np.mean(steps > 0)) if (steps > 0).any() else 0.0
 
 
 def classify_samples(

@@ -63,6 +63,20 @@ def find_events(gaze: AlignedGaze, parameters: EventParameters) -> pd.DataFrame:
     return events[~(ended & (events.start_s < 0)) & (events.start_s < gaze.duration_s)]
 
 
+def scanpath(events: pd.DataFrame) -> pd.DataFrame:
+    """Return the fixations and pursuits by time, with their `order` for each observer from 1."""
+    stops = events[events.kind.isin(["fixation", "pursuit"])].dropna(subset=["x", "y"])
+    stops = stops.sort_values("start_s", kind="stable")
+    return stops.assign(order=stops.groupby("subject").cumcount() + 1)
+
+
+def event_summary(events: pd.DataFrame) -> pd.DataFrame:
+    """Return each kind's count, and its median duration and amplitude."""
+    kinds = events.assign(duration_ms=1000 * events.duration_s).groupby("kind")
+    medians = kinds[["duration_ms", "amplitude_px", "amplitude_deg"]].median()
+    return medians.assign(count=kinds.size()).reset_index()
+
+
 def _events_of(trace: Trace, picture_width: int, parameters: EventParameters) -> pd.DataFrame:
     if trace.duration_s is not None:
         first = np.flatnonzero(~np.isnan(trace.x))

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.source import Shape
+
+Kind: TypeAlias = Literal["rectangle", "ellipse", "polygon"]
 
 COVERAGE_SAMPLES = 96
 """How many points across a region measure its share of each map cell."""
@@ -37,7 +39,7 @@ class Region:
     """
 
     name: str
-    kind: Literal["rectangle", "ellipse", "polygon"]
+    kind: Kind
     keys: tuple[KeyFrame, ...]
 
     def __post_init__(self) -> None:
@@ -54,6 +56,28 @@ class Region:
         """Return the region with these key frames added, replacing any on the same frames."""
         by_frame = {key.frame: key for key in (*self.keys, *keys)}
         return replace(self, keys=tuple(by_frame[frame] for frame in sorted(by_frame)))
+
+    def moved(self, key: KeyFrame, kind: Kind, moving: bool) -> Self:
+        """Return the region as the user left it on one frame: there alone if it is `moving`."""
+        hidden = any(each.frame == key.frame and each.then_hidden for each in self.keys)
+        # A rectangle that is given another corner becomes a polygon on every frame.
+        shape = replace(self, kind=kind)
+        return (
+            shape.with_keys([replace(key, then_hidden=hidden)])
+            if moving
+            else replace(shape, keys=(key,))
+        )
+
+    def key(self, frame: int) -> KeyFrame:
+        """Return a key frame that keeps the region where it is on `frame`."""
+        return KeyFrame.of(frame, self.corners(frame))
+
+    def with_gap_toggled(self, frame: int) -> Self:
+        """Return the region hidden from after `frame` to its next key, or with that gap closed."""
+        latest = [key for key in self.keys if key.frame <= frame][-1]
+        if latest.then_hidden:
+            return self.with_keys([replace(latest, then_hidden=False)])
+        return self.with_keys([replace(self.key(frame), then_hidden=True)])
 
     def without_key(self, frame: int) -> Self:
         """Return the region without its key on `frame`."""

@@ -45,7 +45,7 @@ def follow(region: Region, source: FrameSource, start: int, seconds: float) -> W
             yield Progress(f"Following {region.name}", len(path) - 1, last - start)
     if len(path) == 1:
         raise VisattnError(
-            f"{region.name} cannot be followed from frame {start}: move it by hand on a later frame."
+            f"{region.name} cannot be followed from frame {start}: drag it on a later frame."
         )
     corners = np.array(path)
     if start + len(path) - 1 == goal:

@@ -45,11 +45,13 @@ class Viewing:
         return [stem(name) for name in self.recording.stimuli["name"]]
 
     def between(self, start_s: float, stop_s: float) -> "Viewing":
-        """Return the samples and frame messages from `start_s` up to `stop_s`."""
+        """Return the samples and messages from `start_s` up to `stop_s`."""
         first, stop = np.searchsorted(self.samples[0], [start_s, stop_s])
-        frames = self.recording.frames
-        frames = frames[frames.time_s.between(start_s, stop_s, inclusive="left")]
-        recording = replace(self.recording, frames=frames)
+        frames, messages = (
+            table[table.time_s.between(start_s, stop_s, inclusive="left")]
+            for table in (self.recording.frames, self.recording.messages)
+        )
+        recording = replace(self.recording, frames=frames, messages=messages)
         return replace(self, samples=self.samples[:, first:stop], recording=recording)
 
 
@@ -97,12 +99,13 @@ def choose(viewings: Sequence[Viewing], video: str, trial: str, message: str) ->
         return named
     # Trial 1 is not evidence of 1.mp4, since trials are numbered in the order shown.
     named = [v for v in viewings if stem(v.trial) == stem(video) and not v.trial.isdigit()]
-    named = named or [viewing for viewing in viewings if len(messages_with(viewing, video))]
+    named = named or _mentioning(viewings, video)
     if not named and message:
         named = [viewing for viewing in viewings if len(messages_with(viewing, message))]
         named = named if _one_each(named) else []
     if not named and (_one_each(viewings) or viewings[0].recording.frame_times_s is not None):
         named = list(viewings)
+        _refuse_other_stimulus(named[0], video)
     if not named:
         raise AlignmentNeededError(
             f"{path} does not say which trial showed {video}: set trial ({_listed(viewings)}).",
@@ -111,12 +114,31 @@ def choose(viewings: Sequence[Viewing], video: str, trial: str, message: str) ->
     return [_with_sole_stimulus(viewing) for viewing in named]
 
 
-def messages_with(viewing: Viewing, text: str) -> np.ndarray:
-    """Return the times of the messages that hold `text` as whole words, in any letter case."""
-    messages = viewing.recording.messages
-    pattern = re.compile(rf"(?<![\w-]){re.escape(text.strip())}(?![\w-])", re.IGNORECASE)
-    found = np.array([bool(pattern.search(line)) for line in messages.text], bool)
-    return messages.time_s.to_numpy()[found]
+def messages_with(viewing: Viewing, text: str) -> pd.DataFrame:
+    """Return the messages that hold `text` as whole words, in any letter case."""
+    messages, wanted = viewing.recording.messages, re.escape(unicodedata.normalize("NFC", text))
+    pattern = re.compile(rf"(?<![\w-]){wanted}(?![\w-])", re.IGNORECASE)
+    return messages[np.array([bool(pattern.search(line)) for line in messages.text.tolist()], bool)]
+
+
+def _mentioning(viewings: Sequence[Viewing], video: str) -> list[Viewing]:
+    """Return the viewings that name the video. "PLAY big dog.mp4" yields to "PLAY dog.mp4"."""
+    words = [
+        min((len(line.split()) for line in messages_with(viewing, video).text), default=np.inf)
+        for viewing in viewings
+    ]
+    fewest = min(words)
+    return [v for v, count in zip(viewings, words, strict=True) if count == fewest < np.inf]
+
+
+def _refuse_other_stimulus(viewing: Viewing, video: str) -> None:
+    if viewing.shown:
+        other = viewing.recording.stimuli["name"].iloc[0]
+        raise AlignmentNeededError(
+            f"{viewing.recording.path} showed {other}, not {video}: if they are the same, "
+            f"set trial to {other}.",
+            "trial",
+        )
 
 
 def _one_each(viewings: Sequence[Viewing]) -> bool:
@@ -145,5 +167,6 @@ def _showings(viewing: Viewing, name: str) -> list[Viewing]:
         shown_s = stimulus.start_s
         first_s = shown_s - TOGETHER_S if (starts_s < shown_s - TOGETHER_S).any() else -np.inf
         next_s = starts_s[starts_s > shown_s + TOGETHER_S].min(initial=np.inf)
-        showings.append(replace(viewing.between(first_s, next_s), stimulus=stimulus))
+        part = viewing if len(stimuli) == 1 else viewing.between(first_s, next_s)
+        showings.append(replace(part, stimulus=stimulus))
     return [showing for showing in showings if showing.samples.size]

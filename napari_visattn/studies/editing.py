@@ -1,8 +1,13 @@
 """Changing a study's setup: with undo, and saving it."""
 
+import os
+import shlex
+import subprocess
 from collections import deque
 from pathlib import Path
 
+from napari_visattn.attention.model import AttentionModel
+from napari_visattn.attention.model_files import SHIPPED, load_model, save_model
 from napari_visattn.errors import VisattnError
 from napari_visattn.storage import refuse_input_as_output
 from napari_visattn.studies.setup import Setup, load_setup, save_setup, setup_path
@@ -18,9 +23,9 @@ class Editor:
     Changing and saving are separate steps, so that a folder that cannot be written loses no work.
     """
 
-    def __init__(self, study: Study) -> None:
-        self.study = study
-        self._saved = load_setup(study.path)
+    def __init__(self, study: Study, on_disk: bool = True) -> None:
+        self.study, self._on_disk = study, on_disk
+        self._saved = load_setup(study.path) if on_disk else study.setup
         self._done: deque[tuple[str, Setup]] = deque(maxlen=UNDO_STEPS)
         self._undone: deque[tuple[str, Setup]] = deque()
 
@@ -59,15 +64,21 @@ class Editor:
     def save(self) -> None:
         """Write the setup beside the study table, and the table too if there is none yet."""
         study = self.study
+        if not self._on_disk or study.setup == self._saved:
+            return
         if load_setup(study.path) != self._saved:
             raise VisattnError(
                 f"{setup_path(study.path)} was changed by another window: "
                 "open the study again, or save this one under another name."
             )
-        if not study.path.exists():
-            write_study_table(study, study.path)
+        self.write_table()
         save_setup(study.setup, study.path)
         self._saved = study.setup
+
+    def write_table(self) -> None:
+        """Write the study table if there is none yet. A user's own is never rewritten."""
+        if not self.study.path.exists():
+            write_study_table(self.study, self.study.path)
 
     def save_as(self, table: Path) -> None:
         """Write the chosen rows and the setup as a new study, and go on with that one."""
@@ -78,6 +89,23 @@ class Editor:
         self._saved = self.study.setup
         self._done.clear()
         self._undone.clear()
+
+
+def keep_model(study: Study, model: AttentionModel) -> Setup:
+    """Return the setup with `model` in the lead. One that is not shipped is saved beside it."""
+    name = model.name
+    if name not in SHIPPED or model != load_model(name):
+        name = f"{study.path.stem}.model.json"
+        save_model(model, study.path.with_name(name))
+    others = [each for each in study.setup.results.models[1:] if each != name]
+    return study.setup.with_results(models=(name, *others))
+
+
+def analyse_command(study: Study, folder: Path) -> str:
+    """Return the command line that analyses the study into `folder`, quoted for this system."""
+    where = [word for condition in study.where for word in ("--where", condition)]
+    words = ["visattn", "analyse", str(study.path), *where, "-o", str(folder)]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _moved(setup: Setup, old: Path, new: Path) -> Setup:

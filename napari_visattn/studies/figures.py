@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from napari_visattn.gaze.heat import difference
 from napari_visattn.storage import replacing
 from napari_visattn.studies.drawing import PALETTE, draw_density
+from napari_visattn.studies.scene_gaze import SceneGaze
 
 PANEL_INCHES = 5.0
 MOST_GROUPS = 6
@@ -58,10 +60,9 @@ def heat_figure(picture: np.ndarray, maps: dict[str, np.ndarray]) -> Figure:
     return figure
 
 
-def scanpath_figure(picture: np.ndarray, shape: tuple[int, int], events: pd.DataFrame) -> Figure:
-    """Return the first observers' fixations and pursuits in order, with areas that show durations."""
-    stops = events[events.kind.isin(["fixation", "pursuit"])]
-    observers = list(stops.subject.unique()[:MOST_SCANPATHS])
+def scanpath_figure(picture: np.ndarray, shape: tuple[int, int], stops: pd.DataFrame) -> Figure:
+    """Return the `scanpath` of each of the first observers."""
+    observers = sorted(stops.subject.unique())[:MOST_SCANPATHS]
     figure, panels = _panels(observers, picture, columns=4, inches=3.6)
     for panel, observer in zip(panels, observers, strict=True):
         own = stops[stops.subject == observer]
@@ -104,3 +105,33 @@ def dwell_figure(dwell: pd.DataFrame) -> Figure:
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure
+
+
+def scene_figure(found: SceneGaze) -> Figure:
+    """Return the epitome with its scenes named, under gaze, and under predicted attention."""
+    figure, panels = _panels(["Scenes", "Recorded gaze", "Predicted attention"], found.picture)
+    height, width, _ = found.picture.shape
+    panels[0].imshow(found.picture)
+    box = {"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 1.5}
+    for name, (y, x) in zip(found.scenes, found.places.clip(0.08, 0.92), strict=True):
+        if not np.isnan(x):
+            panels[0].text(
+                x * width,
+                y * height,
+                name,
+                color="white",
+                bbox=box,
+                ha="center",
+                va="center",
+                parse_math=False,
+            )
+    for panel, density in zip(panels[1:], (found.gaze, found.predicted), strict=True):
+        panel.imshow(draw_density(_grey(found.picture), density, 0.85))
+    return figure
+
+
+def pixels(figure: Figure) -> np.ndarray:
+    """Return a figure as RGB uint8."""
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3]

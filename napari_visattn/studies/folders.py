@@ -8,6 +8,7 @@ import pandas as pd
 from natsort import natsorted
 
 from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.readers.crcns import study_rows
 from napari_visattn.gaze.viewings import stem
 from napari_visattn.media.stills import IMAGE_SUFFIXES
 from napari_visattn.media.suffixes import VIDEO_SUFFIXES
@@ -29,6 +30,8 @@ def files_in(folder: Path) -> list[Path]:
 
 def rows_of_folder(folder: Path) -> tuple[Path, pd.DataFrame | None]:
     """Return the folder's one table, or where one would be with the rows of a known layout."""
+    if (rows := study_rows(folder)) is not None:
+        return folder / "study.csv", rows
     tables = [path for path in folder.iterdir() if path.suffix.lower() in (".csv", ".tsv")]
     if len(tables) != 1:
         raise VisattnError(f"{folder} holds {len(tables)} tables: name the study table itself.")

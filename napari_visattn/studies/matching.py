@@ -3,13 +3,15 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.gaze.readers.detect import read_gaze
+from napari_visattn.gaze.readers.detect import read_gaze, recording_in
 from napari_visattn.gaze.readers.request import MappingNeeded, SizeNeeded
 from napari_visattn.gaze.recording import Recording
 from napari_visattn.gaze.viewings import stem
@@ -20,20 +22,27 @@ from napari_visattn.studies.table import relative_path
 from napari_visattn.tables.writing import write_table
 
 NOT_GAZE_SUFFIXES = (".visattn.json", ".study.csv")
-FILE_NAME = re.compile(r"[^\s\\/=\"']+\.[A-Za-z]\w{1,4}\b")
+FILE_ENDING = re.compile(r"(.{1,300})\.[A-Za-z]\w{1,4}\b")
+NAME_START = re.compile(r"(?<![\w-])\S")
 
 
 @dataclass(frozen=True, eq=False)
 class Matches:
-    """`rows` has video, gaze, subject, group and how each `matched`; `left_out` has file and cause."""
+    """`rows` has video, gaze, subject, group and matched; `left_out` has file and cause."""
 
     rows: pd.DataFrame
     left_out: pd.DataFrame
 
+    def summary(self) -> str:
+        """Return how much matched, in a line."""
+        videos, recordings = self.rows.video.nunique(), self.rows.gaze.nunique()
+        return f"Videos: {videos}. Recordings: {recordings}. Files left out: {len(self.left_out)}."
+
     def write(self, table: Path) -> None:
         """Write the rows as a study table."""
         if self.rows.empty:
-            raise VisattnError("No recording matches a video, so there is no table to write.")
+            why = "".join(f" {file.name}: {cause}" for file, cause in self.left_out.values[:1])
+            raise VisattnError(f"No recording matches a video.{why}")
         refuse_input_as_output(table, {*self.rows.video, *self.rows.gaze})
         paths = {
             name: [relative_path(path, table.parent) for path in self.rows[name]]
@@ -45,7 +54,7 @@ class Matches:
 def match_folders(
     videos: Path, recordings: Path, groups_from_folders: bool = False
 ) -> Work[Matches]:
-    """Pair each recording with the videos that it names, that its path names, or that lies beside it.
+    """Pair each recording with the videos that it or its path names, or the one beside it.
 
     With `groups_from_folders`, the first folder below `recordings` names the observer's group.
     """
@@ -96,7 +105,7 @@ def _match(
     in_path = [name for name in by_stem if _word(name).search(words)]
     in_path = [a for a in in_path if not any(a != b and _word(a).search(b) for b in in_path)]
     beside = [path for paths in by_stem.values() for path in paths if path.parent == file.parent]
-    named = [name for name in _names_in(recording) if name in by_stem] if recording else []
+    named = _names_in(recording, by_stem) if recording else []
     if named or len(in_path) == 1:
         twins = [by_stem[name] for name in named or in_path]
         nearest = [[path for path in paths if path in beside] or paths for paths in twins]
@@ -104,6 +113,8 @@ def _match(
             raise VisattnError(f"It fits both {unclear[0][0]} and {unclear[0][1]}.")
         found, how = [paths[0] for paths in nearest], "named in the file" if named else "file name"
     elif len(beside) == 1 and recording:
+        if (main := recording_in(file.parent) or file) != file:
+            raise VisattnError(f"It belongs to the recording in {main.name}.")
         found, how = beside, "same folder"
     else:
         raise unread or VisattnError("Neither its content nor its path names exactly one video.")
@@ -121,8 +132,13 @@ def _word(name: str) -> re.Pattern:
     return re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", re.IGNORECASE)
 
 
-def _names_in(recording: Recording) -> list[str]:
-    files = FILE_NAME.findall("\n".join(recording.messages.text.unique()))
+def _names_in(recording: Recording, known: Collection[str]) -> list[str]:
+    """Return the known stems that the recording names as stimuli, as trials or in messages."""
     # A trial that is only numbered says nothing about a video that happens to be named 1.mp4.
     trials = [trial for trial in recording.samples.trial.unique() if not trial.isdigit()]
-    return list(dict.fromkeys(map(stem, [*recording.stimuli["name"], *trials, *files])))
+    names = list(map(stem, [*recording.stimuli["name"], *trials]))
+    for found in filter(None, map(FILE_ENDING.match, recording.messages.text.unique())):
+        # A name may hold spaces, so it could start at any word: take the longest that is known.
+        endings = (stem(found[0][start.start() :]) for start in NAME_START.finditer(found[1]))
+        names += islice((name for name in endings if name in known), 1)
+    return [name for name in dict.fromkeys(names) if name in known]

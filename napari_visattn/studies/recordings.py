@@ -46,7 +46,7 @@ def read_viewings(path: Path, alignment: Alignment, shape: Shape) -> list[Viewin
         files = [cache.identity(each) for each in (path, alignment.mapping) if each]
     except OSError as error:
         raise VisattnError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    key = *files, size, alignment.frame_pattern
+    key = *files, size
     with _lock:
         entry = _entries.get(key)
     if entry is None or not entry.serves(shape):
@@ -55,7 +55,6 @@ def read_viewings(path: Path, alignment: Alignment, shape: Shape) -> list[Viewin
             size if all(size) else None,
             alignment.mapping or None,
             video_size=shape[::-1],
-            frame_pattern=alignment.frame_pattern,
         )
         entry = _entry(split(recording), shape)
     with _lock:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.alignment import Alignment
@@ -12,7 +12,7 @@ from napari_visattn.gaze.events import EventParameters
 from napari_visattn.gaze.heat import HeatParameters
 from napari_visattn.gaze.intervals import Interval
 from napari_visattn.gaze.regions import Region
-from napari_visattn.parameters import Parameters
+from napari_visattn.parameters import Parameters, parameter
 from napari_visattn.storage import read_json, write_json
 from napari_visattn.studies.drawing import OverlayStyle
 
@@ -54,8 +54,15 @@ class Exclusion:
 
 @dataclass(frozen=True)
 class Results(Parameters):
-    """What `visattn analyse` makes. Paths are relative to the study table."""
+    """What `visattn analyse` makes. Paths are relative to the study table.
 
+    `overlays` and `scenes` name the clips that get an MP4, and a breakdown by scene.
+    """
+
+    scores: bool = parameter(True, "Score the models and maps, with a report.")
+    figures: bool = parameter(True, "Draw heat maps, scanpaths and regions for each clip.")
+    figure_format: Literal["png", "pdf", "svg"] = parameter("png", "The figures' file type.")
+    samples: bool = parameter(False, "Write every aligned sample, in a table for each clip.")
     models: tuple[str, ...] = ("fitted",)
     maps: tuple[str, ...] = ()
     overlays: tuple[str, ...] = ()
@@ -99,6 +106,23 @@ class Setup(Parameters):
         added = (Adjustment(scope, kept),) if kept else ()
         return replace(self, adjustments=self.unadjusted(scope).adjustments + added)
 
+    def corrected(
+        self, scope: Scope, change: Mapping[str, Any], base: Alignment | None = None
+    ) -> Self:
+        """Return the setup with a further offset, shift or mirroring of the gaze as it now lies."""
+        own, now = self.adjustment(scope), self.alignment(base or Alignment(), scope)
+        values = {
+            name: round(own.get(name, 0) + change[name], 6) for name in ADDED_UP if name in change
+        }
+        for flip, shift in (("flip_x", "shift_x"), ("flip_y", "shift_y")):
+            if flip in change:
+                # A shift is applied after the flip, so it has to be mirrored too.
+                values |= {
+                    flip: not getattr(now, flip),
+                    shift: own.get(shift, 0) - 2 * getattr(now, shift),
+                }
+        return self.adjusted(scope, values)
+
     def unadjusted(self, scope: Scope) -> Self:
         """Return the setup without the values set for exactly this scope."""
         return replace(self, adjustments=tuple(a for a in self.adjustments if a.scope != scope))
@@ -110,11 +134,18 @@ class Setup(Parameters):
     def excluding(self, scope: Scope, reason: str) -> Self:
         """Return the setup with these recordings left out."""
         others = tuple(each for each in self.exclusions if not scope.covers(each.scope))
-        return replace(self, exclusions=(*others, Exclusion(scope, reason)))
+        return replace(
+            self, exclusions=(*others, Exclusion(scope, reason.strip() or "no reason given"))
+        )
 
-    def including(self, scope: Scope) -> Self:
-        """Return the setup without any exclusion that covers `scope` or lies within it."""
-        kept = (e for e in self.exclusions if not (e.scope.covers(scope) or scope.covers(e.scope)))
+    def including(self, scope: Scope, clips: Iterable[str]) -> Self:
+        """Return the setup with these recordings back in. The other `clips` stay as they are."""
+        kept = [each for each in self.exclusions if not scope.covers(each.scope)]
+        everywhere = next((e for e in kept if e.scope == Scope(None, scope.observer)), None)
+        if everywhere:
+            kept.remove(everywhere)
+            others = (Scope(clip, scope.observer) for clip in clips if clip != scope.clip)
+            kept += [Exclusion(other, everywhere.reason) for other in others]
         return replace(self, exclusions=tuple(kept))
 
     def with_regions(self, clip: str, regions: Iterable[Region]) -> Self:

@@ -73,6 +73,15 @@ class Clip:
             found += of_row
         return AlignedGaze(found, source)
 
+    def observers(self, source: FrameSource) -> list[str]:
+        """Return the names in the clip's files, excluded or not, without aligning anything."""
+        return [name for _, named in self._observers(source, True) for name in named]
+
+    def stated(self, observer: str | None) -> Alignment:
+        """Return what the table says for an observer: their own row, or else the first."""
+        rows = [row for row in self.rows if row.subject == observer] or self.rows
+        return rows[0].alignment if rows else Alignment()
+
     def _alignment(self, row: Row, observer: str) -> Alignment:
         alignment = self.setup.alignment(row.alignment, Scope(self.name, observer or None))
         paths = {name: getattr(alignment, name) for name in FILE_SETTINGS}
@@ -153,6 +162,11 @@ class Study:
     clips: tuple[Clip, ...]
     setup: Setup = field(default_factory=Setup)
     where: tuple[str, ...] = ()
+
+    @classmethod
+    def in_memory(cls, name: str) -> Self:
+        """Return a study of one clip, for pictures that are in no file."""
+        return cls(Path(), (Clip(name, Path(), (), Path()),))
 
     @property
     def inputs(self) -> list[Path]:

@@ -1,5 +1,6 @@
 """Reading and writing a study table: a row for each video and gaze file."""
 
+import hashlib
 import os
 import re
 from collections import Counter, defaultdict
@@ -62,16 +63,12 @@ def read_study(path: PathLike, where: Where = None) -> Study:
 def study_of(video: PathLike, gaze_files: Iterable[PathLike] = ()) -> Study:
     """Return the study of one video, with the setup saved for these same files."""
     video, files = Path(video).absolute(), [Path(file).absolute() for file in gaze_files]
-    # Glasses write a gaze.csv for every recording, so the name alone may not tell them apart.
-    parts = [
-        video.stem,
-        *(
-            f.stem if f.parent == video.parent else f"{f.parent.name}-{f.stem}"
-            for f in sorted(files)[:1]
-        ),
-    ]
-    more = f"+{len(files) - 1}" * (len(files) > 1)
-    path = video.with_name(f"{'.'.join(parts)}{more}.study.csv")
+    names = sorted(relative_path(file, video.parent) for file in files)
+    label = "".join(f".{Path(name).stem}" for name in names[:1])
+    if len(names) > 1 or any("/" in name for name in names):
+        # Glasses write a gaze.csv for every recording, so a name alone may not tell them apart.
+        label += f"-{hashlib.sha256(ascii(names).encode()).hexdigest()[:6]}"
+    path = video.with_name(f"{video.stem}{label}.study.csv")
     clip = Clip(video.stem, video, tuple(map(Row, files)), path.parent)
     return Study(path, (clip,)).with_setup(load_setup(path))
 
@@ -156,7 +153,7 @@ def _clip(name: str, rows: list[dict], table: Path) -> Clip:
         values = list(dict.fromkeys(row[column] for row in rows if column in row))
         if len(values) > 1:
             raise VisattnError(
-                f"{table} gives the clip {name} two of {column}: {values[0]} and {values[1]}."
+                f"{table} gives the clip {name} both {values[0]} and {values[1]} as its {column}."
             )
         return values[0] if values else None
 
@@ -177,7 +174,7 @@ def _row(cells: dict, table: Path) -> Row:
     if "offset_ms" in cells:
         stated["offset_s"] = stated.get("offset_s", 0) + cells["offset_ms"] / 1000
     try:
-        alignment = _alignment(tuple(stated.items()))
+        alignment = alignment_of(tuple(stated.items()))
     except VisattnError as error:
         raise VisattnError(f"{table}, at {cells['gaze']}: {error}") from error
     gaze = table.parent / cells["gaze"].replace("\\", "/")
@@ -185,7 +182,8 @@ def _row(cells: dict, table: Path) -> Row:
 
 
 @lru_cache(maxsize=256)
-def _alignment(stated: tuple[tuple[str, Any], ...]) -> Alignment:
+def alignment_of(stated: tuple[tuple[str, Any], ...]) -> Alignment:
+    """Return the alignment that these (name, value) pairs state, as a person would type them."""
     values = dict(stated)
     for name in {"start", "placement"} & set(values):
         word = values[name].casefold().replace("_", " ")

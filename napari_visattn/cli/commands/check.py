@@ -1,0 +1,45 @@
+"""`visattn check`: the quality of a study's recordings."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from napari_visattn.cli.options import (
+    DeviceOption,
+    OutputOption,
+    SeedOption,
+    ThreadsOption,
+    WhereOption,
+)
+from napari_visattn.errors import VisattnError
+
+MOST_LISTED = 20
+
+
+def command(
+    study: Annotated[Path, typer.Argument(help="A study table.")],
+    output: OutputOption,
+    where: WhereOption = None,
+    device: DeviceOption = "auto",
+    threads: ThreadsOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Write each recording's quality as a table, and list those that look misaligned."""
+    from napari_visattn.api.analysis import check
+    from napari_visattn.cli.progress_bar import progress_bar
+    from napari_visattn.storage import refuse_input_as_output
+    from napari_visattn.studies.table import read_study
+    from napari_visattn.tables.writing import write_table
+
+    found = read_study(study, where)
+    refuse_input_as_output(output, found.inputs)
+    with progress_bar() as report:
+        screening = check(found, device=device, threads=threads, seed=seed, report=report)
+    table = screening.table(found.setup)
+    write_table(table, output)
+    for row in table[(table.flag != "") & (table.excluded == "")].head(MOST_LISTED).itertuples():
+        print(f"{row.clip}, {row.subject}: {row.flag}")
+    print(screening.summary(found.setup))
+    if screening.problems:
+        raise VisattnError(f"{len(screening.problems)} clips could not be checked.")

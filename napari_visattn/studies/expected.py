@@ -1,0 +1,60 @@
+"""A predictor's densities for the measures that need them, kept in the cache between uses."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_visattn import cache
+from napari_visattn.compute.backend import Backend
+from napari_visattn.studies.predictors import Densities, Predictor, Stimulus
+from napari_visattn.studies.scoring_settings import CEILING
+
+WARM_UP_S = 5.0
+"""A stretch in mid-video starts the model this much earlier, so that its filters have settled."""
+CACHED_BYTES = 128 * 2**20
+BATCH_FRAMES = 128
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The predictor that gaze is held against, with where and how it runs."""
+
+    predictor: Predictor
+    backend: Backend
+    seed: int = 0
+
+    def densities(self, stimulus: Stimulus, start: int = 0, stop: int | None = None) -> Densities:
+        """Yield batches that cover the frames from `start` to `stop`."""
+        times_s = stimulus.source.times_s
+        start, stop, _ = slice(start, stop).indices(len(times_s))
+        if start >= stop:
+            return
+        # Whole multiples of the warm-up let stretches that differ a little share a cache entry.
+        marks_s = (times_s[[start, stop - 1]] // WARM_UP_S + [-1, 1]) * WARM_UP_S
+        with closing(
+            self._batches(stimulus, *map(int, np.searchsorted(times_s, marks_s)))
+        ) as batches:
+            for first, maps in batches:
+                if len(wanted := maps[max(start - first, 0) : max(stop - first, 0)]):
+                    yield max(first, start), wanted
+
+    def _batches(self, stimulus: Stimulus, start: int, stop: int) -> Densities:
+        source = stimulus.source
+        made_by = self.predictor.identity(stimulus), self.backend.is_gpu, self.seed
+        cacheable = source.identity is not None and self.predictor.name != CEILING
+        key = cache.key("densities", source.identity, made_by, start, stop)
+        if cacheable and (stored := cache.load(key)):
+            for at in range(0, stop - start, BATCH_FRAMES):
+                yield start + at, stored["densities"][at : at + BATCH_FRAMES]
+            return
+        kept = []
+        with closing(
+            self.predictor.densities(stimulus, self.backend, start, stop, self.seed)
+        ) as batches:
+            for first, maps in batches:
+                if cacheable and maps[0].nbytes * (stop - start) <= CACHED_BYTES:
+                    kept.append(maps)
+                yield first, maps
+        if kept:
+            cache.store(key, {"densities": np.concatenate(kept)})

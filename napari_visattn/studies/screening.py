@@ -1,0 +1,152 @@
+"""The quality of every recording in a study, and the corrections that some seem to need."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+
+import numpy as np
+import pandas as pd
+
+from napari_visattn.compute.cluster import map_work
+from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.aligned import AlignedGaze
+from napari_visattn.gaze.checks import Checker, checked_frames, coarse
+from napari_visattn.gaze.events import EventParameters
+from napari_visattn.gaze.evidence import Evidence, Suggestion
+from napari_visattn.gaze.quality import quality_table
+from napari_visattn.media.source import FrameSource
+from napari_visattn.progress import Progress, Work
+from napari_visattn.studies.expected import Expectation
+from napari_visattn.studies.predictors import Stimulus
+from napari_visattn.studies.setup import Scope, Setup
+from napari_visattn.studies.study import Clip
+
+
+@dataclass(frozen=True, eq=False)
+class ClipScreening:
+    """One clip's quality table, and its evidence by observer, with None for all of them at once."""
+
+    name: str
+    longer_side: int
+    quality: pd.DataFrame
+    evidence: dict[str | None, Evidence]
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    """The clips that were checked, and why any others could not be."""
+
+    clips: Sequence[ClipScreening]
+    problems: Sequence[str] = ()
+
+    @cached_property
+    def _pooled(self) -> dict[str | None, Evidence]:
+        by_observer = defaultdict(list)
+        for clip in self.clips:
+            for observer, evidence in clip.evidence.items():
+                by_observer[observer].append(evidence)
+        return {name: reduce(operator.add, each) for name, each in by_observer.items()}
+
+    @cached_property
+    def corrections(self) -> dict[Scope, dict[str, float | bool]]:
+        """The change for each flagged recording. One that its observer's clips share leads."""
+        shared = {name: evidence.fault() for name, evidence in self._pooled.items()}
+        return {
+            Scope(clip.name, observer): fault.change(clip.longer_side)
+            for clip in self.clips
+            for observer, evidence in clip.evidence.items()
+            if observer is not None and (fault := shared[observer] or evidence.fault())
+        }
+
+    def best_offset(self, observer: str | None) -> Suggestion:
+        """Return the best offset for an observer, or for everyone, over all the checked clips."""
+        if observer not in self._pooled:
+            raise VisattnError(f"There is no gaze of {observer or 'anyone'} to find an offset for.")
+        return self._pooled[observer].best("offset")
+
+    def table(self, setup: Setup) -> pd.DataFrame:
+        """Return a row for each clip and observer, with its `flag` and why it is `excluded`."""
+        table = pd.concat([clip.quality for clip in self.clips], ignore_index=True)
+        scopes = list(map(Scope, table["clip"], table.subject))
+        flags = [describe(self.corrections.get(scope, {})) for scope in scopes]
+        reasons = [found.reason if (found := setup.exclusion(scope)) else "" for scope in scopes]
+        return table.assign(flag=pd.array(flags, str), excluded=pd.array(reasons, str))
+
+    def summary(self, setup: Setup) -> str:
+        """Return the findings in a few sentences."""
+        table = self.table(setup)
+        kept = table[table.excluded == ""]
+        flagged, excluded = (kept.flag != "").sum(), len(table) - len(kept)
+        lines = [f"Recordings: {len(table)}. Flagged: {flagged}. Excluded: {excluded}."]
+        if None in self._pooled and (fault := self._pooled[None].fault()):
+            change = describe(fault.change(self.clips[0].longer_side))
+            lines.append(f"All the gaze fits the model far better after this change: {change}.")
+        return "\n".join([*lines, *self.problems[:3]])
+
+
+def describe(change: dict[str, float | bool]) -> str:
+    """Return a correction in a few words."""
+    if "offset_s" in change:
+        return f"offset {change['offset_s']:+.2f} s"
+    if "shift_x" in change:
+        return f"shift {change['shift_x']:+.0f}, {change['shift_y']:+.0f} px"
+    return " and ".join(name.replace("_", " ") for name in change)
+
+
+def screen(
+    clips: Sequence[Clip], events: EventParameters, expectation: Expectation | None
+) -> Work[Screening]:
+    """Check every recording of these clips, the excluded ones too."""
+    work = partial(_screen_file, events=events, expectation=expectation)
+    results = yield from map_work(work, clips, "Checking recordings")
+    checked = [each for each in results if not isinstance(each, VisattnError)]
+    if not checked:
+        raise results[0]
+    return Screening(checked, [str(each) for each in results if isinstance(each, VisattnError)])
+
+
+def _screen_file(
+    clip: Clip, events: EventParameters, expectation: Expectation | None
+) -> Work[ClipScreening]:
+    with closing(clip.open_source()) as source:
+        gaze = clip.gaze(source, with_excluded=True)
+        return (yield from screen_gaze(clip, source, gaze, events, expectation)).clips[0]
+
+
+def screen_gaze(
+    clip: Clip,
+    source: FrameSource,
+    gaze: AlignedGaze,
+    events: EventParameters,
+    expectation: Expectation | None,
+) -> Work[Screening]:
+    """Check gaze that is already on its video."""
+    densities = None
+    if expectation is not None and gaze.observers:
+        frames, densities = checked_frames(gaze), []
+        for first, maps in expectation.densities(
+            Stimulus(source, clip.name, gaze), 0, frames[-1] + 1
+        ):
+            here = frames[(frames >= first) & (frames < first + len(maps))]
+            densities += [coarse(maps[frame - first], gaze.shape) for frame in here]
+            yield Progress(f"Predicting {clip.name}", first + len(maps), frames[-1] + 1)
+    trusted = [name for name in gaze.observers if not clip.setup.exclusion(Scope(clip.name, name))]
+    checker = Checker(gaze, trusted, densities)
+    agreements, evidence = [], {None: checker.check_everyone()}
+    for observer in gaze.observers:
+        agreement, evidence[observer] = checker.check(observer)
+        agreements.append(agreement)
+        yield Progress(f"Checking {clip.name}", len(agreements), len(gaze.observers))
+    offsets_s = [
+        found.best("offset").amount[0] if (found := evidence[name]) else np.nan
+        for name in gaze.observers
+    ]
+    quality = quality_table(gaze, source, events).assign(
+        agreement=agreements, best_offset_s=offsets_s
+    )
+    quality.insert(0, "clip", clip.name)
+    known = {name: found for name, found in evidence.items() if found}
+    return Screening([ClipScreening(clip.name, max(gaze.shape), quality, known)])

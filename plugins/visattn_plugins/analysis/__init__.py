@@ -1,0 +1,1 @@
+"""Docks for aligning, checking and measuring recorded gaze."""

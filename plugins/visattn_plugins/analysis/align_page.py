@@ -1,0 +1,170 @@
+"""Lining gaze up with the video while it plays."""
+
+from dataclasses import replace
+from functools import partial
+
+from qtpy.QtWidgets import QCheckBox, QComboBox
+
+from napari_visattn.gaze.alignment import Alignment
+from napari_visattn.studies.screening import Screening, screen
+from napari_visattn.studies.setup import ADDED_UP, Scope
+from visattn_plugins.analysis.page import Page, refill
+from visattn_plugins.analysis.workspace import Workspace
+from visattn_plugins.widgets.form import Fields, ParameterForm
+from visattn_plugins.widgets.panel import Fold, Panel, row
+from visattn_plugins.widgets.text import Note
+
+GROUPS = {
+    "main": ("start", "start_message", "offset_s", "placement"),
+    "screen": ("screen_width", "screen_height"),
+    "rectangle": ("video_left", "video_top", "shown_width", "shown_height"),
+    "corrections": ("shift_x", "shift_y", "flip_x", "flip_y"),
+    "other": (
+        *("trial", "pixels_per_degree", "screen_width_cm", "distance_cm"),
+        *("frame_message", "timestamps", "mapping"),
+    ),
+}
+STEPS = {"offset_s": 0.02, "shift_x": 5, "shift_y": 5}
+
+
+class AlignPage(Page):
+    """Edits the alignment of everyone or of one observer, in every clip or in this one."""
+
+    def __init__(self, workspace: Workspace, panel: Panel) -> None:
+        super().__init__("Align", workspace, panel)
+        self.status = Note()
+        self.observer, self.clips = QComboBox(), QComboBox()
+        self.alone = QCheckBox("Show only this observer")
+        self.clips.addItems(["every clip", "this clip"])
+        scope = Fields()
+        scope.add("Adjust", self.observer, "Whose gaze the settings below apply to.")
+        scope.add("In", self.clips, "Offsets and shifts that are set at several levels add up.")
+        self.forms = {group: self._form(names) for group, names in GROUPS.items()}
+        self.controls = {k: v for form in self.forms.values() for k, v in form.controls.items()}
+        for name, step in STEPS.items():
+            self.controls[name].adaptive_step, self.controls[name].step = False, step
+        self.other = Fold("Trial, degrees and files", self.forms["other"])
+        self.add(
+            self.status,
+            scope,
+            self.alone,
+            *(self.forms[g] for g in ("main", "screen", "rectangle")),
+        )
+        self.add(Fold("Shift and flip", self.forms["corrections"]), self.other)
+        suggest_help = "Find the offset at which this gaze best fits the others and the model."
+        self.add(
+            row(
+                self.button("Suggest offset", suggest_help, self._suggest),
+                self.button("Reset", "Clear what is set for this choice.", self._reset),
+            ),
+            self.button("Use it", "Add the suggested offset.", self._use_suggestion),
+            self.runner,
+        )
+        self._suggestion = Scope(), 0.0
+        self.buttons["Use it"].hide()
+        self.observer.currentIndexChanged.connect(self._on_observer)
+        self.alone.toggled.connect(self._on_observer)
+        self.clips.currentIndexChanged.connect(lambda: self.refresh())
+        panel.listen(self.session.gaze_changed, self._refresh_if_open)
+
+    def _form(self, names: tuple[str, ...]) -> ParameterForm:
+        hidden = {name for name, _, _ in Alignment.described()} - set(names)
+        form = ParameterForm(Alignment(), hide=hidden, reset=False)
+        form.changed.connect(partial(self.attempt, self._edit, names))
+        return form
+
+    @property
+    def scope(self) -> Scope:
+        """The recordings that the forms stand for."""
+        clip = self.workspace.clip.name if self.clips.currentIndex() else None
+        return Scope(clip, self.observer.currentData())
+
+    def choose(self, observer: str) -> None:
+        """Show one observer alone, ready to be adjusted."""
+        self.observer.setCurrentIndex(max(self.observer.findData(observer), 0))
+        self.alone.setChecked(True)
+
+    def _shown(self) -> Alignment:
+        """Return the settings in force, but with only this scope's part of what adds up."""
+        setup, scope = self.workspace.setup, self.scope
+        own = {name: setup.adjustment(scope).get(name, 0.0) for name in ADDED_UP}
+        return replace(setup.alignment(self.workspace.clip.stated(scope.observer), scope), **own)
+
+    def refresh(self) -> None:
+        """Show the settings of the chosen scope, and what the alignment rests on."""
+        gaze, clip = self.session.gaze, self.workspace.clip
+        # An observer whose gaze does not line up yet must stay on offer.
+        named = [row.subject for row in clip.rows] + [
+            a.scope.observer for a in clip.setup.adjustments
+        ]
+        names = dict.fromkeys(filter(None, [*(gaze.observers if gaze is not None else ()), *named]))
+        refill(self.observer, [("everyone", None), *((name, name) for name in names)])
+        self.clips.setEnabled(len(self.workspace.study.clips) > 1)
+        self.alone.setVisible(self.scope.observer is not None)
+        shown, needed = self._shown(), getattr(self.session.opened.problem, "setting", "")
+        for form in self.forms.values():
+            form.setEnabled(bool(clip.rows))
+            if form.value != shown:
+                form.value = shown
+        on_screen = shown.placement in ("centred", "fitted", "stretched") or shown.screen_width
+        self.forms["screen"].setVisible(bool(on_screen))
+        self.forms["rectangle"].setVisible(shown.placement == "rectangle")
+        if needed in GROUPS["other"]:
+            self.other.set_open(True)
+        self.status.say(*self._status())
+
+    def _status(self) -> tuple[str, str]:
+        gaze, observer = self.session.gaze, self.scope.observer
+        if self.session.gaze_problem:
+            return self.session.gaze_problem, "warning"
+        if gaze is None:
+            return "Reading gaze." if self.workspace.clip.rows else "Drop a gaze file here.", "hint"
+        if not self.workspace.on_disk:
+            return "Gaze on pictures in memory cannot be adjusted: open a video file.", "hint"
+        return (gaze if observer is None else gaze.only([observer])).summary(), "hint"
+
+    def _edit(self, names: tuple[str, ...], value: Alignment) -> None:
+        before = self._shown()
+        changes = {n: getattr(value, n) for n in names if getattr(value, n) != getattr(before, n)}
+        title = f"set {', '.join(changes)} for {self.observer.currentText()}"
+        title += f" in {self.scope.clip or 'every clip'}"
+        self.workspace.change(title, self.workspace.setup.adjusted(self.scope, changes), merge=True)
+
+    def _reset(self) -> None:
+        self.workspace.change("reset the alignment", self.workspace.setup.unadjusted(self.scope))
+
+    def _on_observer(self) -> None:
+        observer = self.observer.currentData()
+        self.buttons["Use it"].hide()
+        self.session.show_observers([observer] if observer and self.alone.isChecked() else None)
+
+    def _suggest(self) -> None:
+        scope, study, clip = self.scope, self.workspace.study, self.workspace.clip
+        clips = [clip] if scope.clip else study.clips
+        self.runner.start(
+            screen(clips, study.setup.results.events, self.expectation()),
+            partial(self._offer, scope),
+        )
+
+    def _offer(self, scope: Scope, screening: Screening) -> None:
+        best = screening.best_offset(scope.observer)
+        offset_s = best.amount[0]
+        self._suggestion = scope, offset_s
+        if not offset_s:
+            self.runner.note.say("No other offset fits better.")
+            return
+        doubt = "" if best.convincing else ", which could be chance"
+        self.runner.note.say(f"{offset_s:+.2f} s fits better by {best.gain:.2f} bits{doubt}.")
+        self.buttons["Use it"].show()
+
+    def _use_suggestion(self) -> None:
+        scope, offset_s = self._suggestion
+        self.buttons["Use it"].hide()
+        setup = self.workspace.setup.corrected(scope, {"offset_s": offset_s})
+        self.workspace.change("use the suggested offset", setup)
+
+    def forget(self) -> None:
+        """Withdraw a suggestion that was for other pictures."""
+        super().forget()
+        self.buttons["Use it"].hide()
+        self.alone.setChecked(False)

@@ -1,0 +1,115 @@
+"""The Gaze analysis dock: one step open at a time, in the order that a study takes."""
+
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QEvent
+from qtpy.QtWidgets import QComboBox, QSizePolicy
+
+from napari_visattn.studies.setup import setup_path
+from visattn_plugins.analysis.align_page import AlignPage
+from visattn_plugins.analysis.events_page import EventsPage
+from visattn_plugins.analysis.export_page import ExportPage
+from visattn_plugins.analysis.heat_page import HeatPage
+from visattn_plugins.analysis.intervals_page import IntervalsPage
+from visattn_plugins.analysis.page import Page, refill
+from visattn_plugins.analysis.quality_page import QualityPage
+from visattn_plugins.analysis.regions_page import RegionsPage
+from visattn_plugins.analysis.scenes_page import ScenesPage
+from visattn_plugins.analysis.workspace import Workspace
+from visattn_plugins.attention.session import session_of
+from visattn_plugins.docks import show_dock
+from visattn_plugins.widgets.panel import Panel, button, row
+from visattn_plugins.widgets.text import Note, tooltip
+
+EMPTY = "Drop a video and its gaze file on the window, or a study table. For many recordings:"
+
+
+class AnalysisDock(Panel):
+    """Align, check, measure and export."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__()
+        self.session = session = session_of(napari_viewer)
+        self.workspace = workspace = Workspace(session, self)
+        self.align, self.quality = AlignPage(workspace, self), QualityPage(workspace, self)
+        self.events, self.regions = EventsPage(workspace, self), RegionsPage(workspace, self)
+        self.intervals, self.heat = IntervalsPage(workspace, self), HeatPage(workspace, self)
+        self.scenes, self.export = ScenesPage(workspace, self), ExportPage(workspace, self)
+        self.pages: list[Page] = [self.align, self.quality, self.events, self.regions]
+        self.pages += [self.intervals, self.heat, self.scenes, self.export]
+        self.note, self.clips = Note(), QComboBox()
+        self.clips.setToolTip(tooltip("The clip on screen."))
+        self.clips.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.undo_button = button("Undo", "", workspace.undo)
+        self.redo_button = button("Redo", "", workspace.redo)
+        self.top = row(self.clips, self.undo_button, self.redo_button)
+        self.top.layout().setStretchFactor(self.clips, 1)
+        self.build_button = button(
+            "Build a study table…",
+            "Pair a folder of videos with a folder of recordings.",
+            lambda: show_dock(session.viewer, "Build a study table"),
+        )
+        self.add(self.top, self.note, self.build_button, *self.pages)
+        self._awaited: tuple[str, str] | None = None
+        for page in self.pages:
+            page.header.toggled.connect(partial(self._close_others, page))
+        self.clips.activated.connect(lambda: session.show_clip(self.clips.currentData()))
+        self.quality.watch.connect(self._watch)
+        workspace.changed.connect(self._refresh)
+        self.listen(session.gaze_changed, self._on_gaze)
+        self.align.set_open(True)
+        workspace.changed.emit()
+
+    def event(self, event: QEvent) -> bool:
+        """Take our layers along when the dock closes: a region dragged without it would be lost."""
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            for page in self.pages:
+                page.forget()
+        return super().event(event)
+
+    def _close_others(self, opened: Page, is_open: bool) -> None:
+        for page in self.pages:
+            if is_open and page is not opened:
+                page.set_open(False)
+
+    def _refresh(self) -> None:
+        editor = self.workspace.editor
+        for widget in (self.top, *self.pages):
+            widget.setVisible(editor is not None)
+        self.build_button.setVisible(editor is None)
+        if editor is None:
+            self.note.say(EMPTY, "hint")
+            return
+        refill(self.clips, [(clip.name, clip.name) for clip in editor.study.clips])
+        self.clips.setCurrentIndex(self.clips.findData(self.workspace.clip.name))
+        for control, title in (
+            (self.undo_button, editor.undo_title),
+            (self.redo_button, editor.redo_title),
+        ):
+            control.setEnabled(title is not None)
+            control.setToolTip(tooltip(f"{control.text()}: {title or 'nothing'}"))
+        if self.workspace.problem:
+            self.note.say(f"Not saved. {self.workspace.problem}", "error")
+        elif not self.workspace.on_disk:
+            self.note.say("These pictures are in no file, so changes are not saved.", "hint")
+        else:
+            saved = setup_path(editor.study.path).name
+            self.note.say(
+                f"Saved in {saved}" if editor.undo_title or editor.redo_title else "", "hint"
+            )
+
+    def _watch(self, clip: str, observer: str) -> None:
+        self._awaited = clip, observer
+        if clip == self.workspace.clip.name:
+            self._on_gaze()
+        else:
+            self.session.show_clip(clip)
+
+    def _on_gaze(self) -> None:
+        if getattr(self.session.opened and self.session.opened.problem, "setting", ""):
+            self.align.set_open(True)
+        if self._awaited and self.session.gaze is not None:
+            (clip, observer), self._awaited = self._awaited, None
+            if clip == self.workspace.clip.name:
+                self.align.choose(observer)

@@ -1,0 +1,118 @@
+"""Fixations, pursuit, saccades and blinks, with one observer's scanpath on the picture."""
+
+import napari.layers
+import numpy as np
+import pandas as pd
+from qtpy.QtWidgets import QCheckBox, QComboBox
+
+from napari_visattn.gaze.events import EventParameters, event_summary, find_events, scanpath
+from visattn_plugins.analysis.frame_table import Column, FrameTable
+from visattn_plugins.analysis.page import Page, refill
+from visattn_plugins.analysis.workspace import Workspace
+from visattn_plugins.attention.tracks import Spans
+from visattn_plugins.widgets.form import Fields, ParameterForm
+from visattn_plugins.widgets.panel import Panel
+
+COLUMNS = {
+    "kind": Column("Event", "The kind of eye movement."),
+    "count": Column("Count", "How many this observer made.", "d"),
+    "duration_ms": Column("ms", "Their median duration.", ".0f"),
+    "amplitude_px": Column("px", "Their median amplitude in video pixels.", ".0f"),
+    "amplitude_deg": Column("deg", "The same in degrees, where the geometry is known.", ".1f"),
+}
+LAYERS = "scanpath lines", "scanpath"
+TRACK = "Eye movements"
+RECENT_STOPS, MOST_STOPS = 6, 200
+COLOURS = {"fixation": (0.94, 0.89, 0.26, 0.6), "pursuit": (0.34, 0.71, 0.91, 0.6)}
+
+
+class EventsPage(Page):
+    """While switched on, it follows the clip, the alignment and its own settings."""
+
+    def __init__(self, workspace: Workspace, panel: Panel) -> None:
+        super().__init__("Eye movements", workspace, panel)
+        self.shown, self.observer = QCheckBox("Show the scanpath and events"), QComboBox()
+        self.form, self.table = ParameterForm(EventParameters(), reset=False), FrameTable()
+        fields = Fields()
+        fields.add("Observer", self.observer, "Yellow discs are fixations, and blue ones pursuit.")
+        self.add(self.shown, fields, self.form, self.runner, self.table)
+        self._stops: pd.DataFrame | None = None
+        self._drawn: slice | None = None
+        self._asked: tuple = ()
+        self.shown.toggled.connect(self._refresh_if_open)
+        self.observer.activated.connect(lambda: self.shown.setChecked(True))
+        self.observer.currentIndexChanged.connect(self._refresh_if_open)
+        self.form.changed.connect(self._edit)
+        panel.listen(self.session.gaze_changed, self._refresh_if_open)
+        panel.listen(self.session.frame_changed, self._draw)
+
+    def _edit(self, events: EventParameters) -> None:
+        setup = self.workspace.setup.with_results(events=events)
+        self.workspace.change("change the event settings", setup, merge=True)
+
+    def refresh(self) -> None:
+        """Find the events again if anything that they depend on has changed."""
+        gaze, parameters = self.session.gaze, self.workspace.setup.results.events
+        refill(self.observer, [(name, name) for name in (() if gaze is None else gaze.observers)])
+        self.form.value, observer = parameters, self.observer.currentData()
+        self.shown.setEnabled(observer is not None)
+        if gaze is None or observer is None or not self.shown.isChecked():
+            self.forget()
+        elif self._asked != (asked := (gaze, observer, parameters)):
+            self._asked = asked
+            self.runner.call(
+                "Finding events", lambda: find_events(gaze.only([observer]), parameters), self._show
+            )
+
+    def _show(self, events: pd.DataFrame) -> None:
+        self.table.fill(event_summary(events), COLUMNS)
+        ends_s = events.start_s + events.duration_s
+        self.session.set_track(
+            TRACK, Spans(events.start_s.to_numpy(), ends_s.to_numpy(), events.kind.to_numpy())
+        )
+        self._stops, self._drawn = scanpath(events), None
+        self._draw()
+
+    def _draw(self) -> None:
+        source, canvas = self.session.source, self.session.canvas
+        if self._stops is None or source is None:
+            return
+        begun = int(self._stops.start_s.searchsorted(self.session.time_s, "right"))
+        rows = (
+            slice(0, MOST_STOPS) if len(source) == 1 else slice(max(begun - RECENT_STOPS, 0), begun)
+        )
+        if rows == self._drawn:
+            return
+        self._drawn, stops, side = rows, self._stops.iloc[rows], max(source.shape)
+        points = stops[["y", "x"]].to_numpy(float) - 0.5
+        affine = canvas.place()[1:, 1:]
+        lines = np.stack([points[:-1], np.diff(points, axis=0)], axis=1)
+        style = {"name": LAYERS[0], "vector_style": "line", "edge_color": "white"}
+        canvas.put(
+            LAYERS[0],
+            napari.layers.Vectors,
+            lines,
+            {"affine": affine, "edge_width": side / 500},
+            **style,
+        )
+        options = {
+            "affine": affine,
+            "features": stops[["order", "kind", "start_s", "duration_s"]].reset_index(drop=True),
+            "size": 0.06 * side * np.sqrt(stops.duration_s.fillna(0).clip(0.1, 2).to_numpy(float)),
+            "face_color": np.array([COLOURS[kind] for kind in stops.kind])
+            if len(stops)
+            else "white",
+            "text": {"string": "{order}", "color": "black", "size": 9},
+        }
+        discs = canvas.put(
+            LAYERS[1], napari.layers.Points, points, options, name=LAYERS[1], border_color="white"
+        )
+        discs.editable = False
+
+    def forget(self) -> None:
+        """Take the scanpath off the picture."""
+        super().forget()
+        self._stops, self._asked = None, ()
+        self.table.clear()
+        self.session.canvas.remove(*LAYERS)
+        self.session.set_track(TRACK, None)

@@ -1,0 +1,167 @@
+"""Writing the results, and the command that writes them again."""
+
+from collections.abc import Iterable
+from contextlib import closing, nullcontext
+from pathlib import Path
+
+from qtpy.QtCore import QUrl
+from qtpy.QtGui import QDesktopServices
+from qtpy.QtWidgets import QApplication, QCheckBox, QFileDialog
+
+from napari_visattn.progress import Work
+from napari_visattn.studies.clip_results import write_clip_overlay
+from napari_visattn.studies.editing import analyse_command, keep_model
+from napari_visattn.studies.scoring_settings import PAPER_BASELINES
+from napari_visattn.studies.setup import Results
+from napari_visattn.studies.table import relative_path
+from visattn_plugins.analysis.page import Page
+from visattn_plugins.analysis.workspace import Workspace
+from visattn_plugins.widgets.form import ParameterForm
+from visattn_plugins.widgets.panel import Fold, Panel, row
+from visattn_plugins.widgets.text import Note
+
+
+class ExportPage(Page):
+    """Every choice here is part of the setup, so `visattn analyse` makes the same files."""
+
+    def __init__(self, workspace: Workspace, panel: Panel) -> None:
+        super().__init__("Export", workspace, panel)
+        self.overlay = QCheckBox("With this clip's overlay video")
+        self.baselines = QCheckBox("Score the baselines too")
+        self.maps, self.command = Note(), Note()
+        self.form = ParameterForm(Results(), hide=("events", "dwell", "heat"), reset=False)
+        self._folder: Path | None = None
+        self.maps_row = row(
+            self.button("Add your maps…", "Score a folder of your own maps too.", self._ask_maps),
+            self.button("Clear maps", "Score none of your own maps.", lambda: self._set(maps=())),
+        )
+        self.done_row = row(
+            self.button("Copy command", "Copy the command that repeats this export.", self._copy),
+            self.button("Open folder", "Show the exported files.", self._open_folder),
+        )
+        self.add(
+            self.overlay, self.baselines, self.maps_row, self.maps, Fold("Settings", self.form)
+        )
+        self.add(
+            self.button(
+                "Export everything…",
+                "Write tables, scores, figures and overlays.",
+                self._ask_folder,
+            ),
+            row(
+                self.button("Overlay only…", "Write this clip as an MP4.", self._ask_overlay),
+                self.button("Save study as…", "Copy the study table and its setup.", self._save_as),
+            ),
+            *(self.runner, self.command, self.done_row),
+        )
+        self.overlay.clicked.connect(
+            lambda on: self._toggle("overlays", [self.workspace.clip.name], on)
+        )
+        self.baselines.clicked.connect(lambda on: self._toggle("models", PAPER_BASELINES, on))
+        self.form.changed.connect(lambda results: self._set(**vars(results)))
+
+    def refresh(self) -> None:
+        """Show the choices."""
+        results = self.form.value = self.workspace.setup.results
+        self.overlay.setChecked(self.workspace.clip.name in results.overlays)
+        self.baselines.setChecked(set(PAPER_BASELINES) <= set(results.models))
+        self.maps.say(f"Maps: {', '.join(results.maps)}" if results.maps else "", "hint")
+        self.buttons["Clear maps"].setEnabled(bool(results.maps))
+        whole = self.buttons["Export everything…"], self.buttons["Save study as…"]
+        for widget in (self.overlay, self.baselines, self.maps_row, *whole):
+            widget.setEnabled(self.workspace.on_disk)
+        self.done_row.setVisible(self._folder is not None)
+
+    def _set(self, **changes: object) -> None:
+        self.workspace.change(
+            "change the export", self.workspace.setup.with_results(**changes), merge=True
+        )
+
+    def _toggle(self, field: str, names: Iterable[str], on: bool) -> None:
+        others = [
+            each for each in getattr(self.workspace.setup.results, field) if each not in names
+        ]
+        self._set(**{field: (*others, *(names if on else ()))})
+
+    @property
+    def _home(self) -> Path:
+        return self.workspace.study.path.parent
+
+    def _ask_maps(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "A folder of maps", str(self._home)):
+            self.add_maps(Path(folder))
+
+    def add_maps(self, folder: Path) -> None:
+        """Score the user's maps in this folder too."""
+        self._toggle("maps", [relative_path(folder, self._home)], True)
+
+    def _ask_file(self, title: str, name: str, kind: str) -> Path | None:
+        dialog = QFileDialog(self, title, str(self._home / name), kind)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(Path(name).suffix)
+        return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+
+    def _ask_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(
+            self, "A folder for the results", str(self._home)
+        ):
+            self.export(Path(folder))
+
+    def _ask_overlay(self) -> None:
+        if path := self._ask_file(
+            "Write the overlay",
+            f"{Path(self.session.source.name).stem}-overlay.mp4",
+            "Video (*.mp4)",
+        ):
+            self.export_overlay(path)
+
+    def _save_as(self) -> None:
+        if path := self._ask_file("Save the study", "study.csv", "Study table (*.csv)"):
+            self.workspace.save_as(path)
+
+    def export(self, folder: Path) -> None:
+        """Analyse the whole study with the viewer's model, into `folder`."""
+        self.workspace.change(
+            "use the viewer's model", keep_model(self.workspace.study, self.session.model)
+        )
+        self.workspace.editor.write_table()
+        study, device = self.workspace.study, self.session.device
+
+        def work() -> Work[str]:
+            # The epitome, the classifiers and Matplotlib are slow to import.
+            from napari_visattn.studies.analysis import analyse
+
+            return (yield from analyse(study, folder, device)).summary
+
+        def done(summary: str) -> None:
+            self._folder = folder
+            self.runner.note.say(f"{summary}\nWrote {folder.name}. To repeat it:")
+            self.command.say(analyse_command(study, folder), "hint")
+            self.done_row.show()
+
+        self.runner.start(work(), done)
+
+    def export_overlay(self, path: Path) -> None:
+        """Write the clip with the observers and the model that are on screen."""
+        clip, style, on_disk = (
+            self.workspace.clip,
+            self.workspace.setup.results.style,
+            self.workspace.on_disk,
+        )
+        source, gaze, expectation = self.session.source, self.session.shown_gaze, self.expectation()
+
+        def work() -> Work[None]:
+            # A source of its own lets the user go on to another clip meanwhile.
+            with closing(clip.open_source()) if on_disk else nullcontext(source) as own:
+                yield from write_clip_overlay(clip, own, gaze, expectation, style, path)
+
+        self.runner.start(work(), lambda _: self.runner.note.say(f"Wrote {path.name}."))
+
+    def _copy(self) -> None:
+        QApplication.clipboard().setText(self.command.text())
+
+    def _open_folder(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._folder)))
+
+    def forget(self) -> None:
+        """Let an export go on while other clips are shown."""

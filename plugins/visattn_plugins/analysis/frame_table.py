@@ -1,0 +1,150 @@
+"""A small DataFrame as a table that sorts on a click."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from qtpy.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    Qt,
+    Signal,
+)
+from qtpy.QtWidgets import QAbstractItemView, QSizePolicy, QTableView
+
+from visattn_plugins.widgets.text import tooltip
+
+WIDEST_COLUMN = 150
+Role = Qt.ItemDataRole
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's heading and help. `format` is that of a number; text has none."""
+
+    title: str
+    help: str
+    format: str = ""
+    editable: bool = False
+
+
+class _Model(QAbstractTableModel):
+    edited = Signal(object, str, str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.frame = pd.DataFrame()
+        self.columns: list[tuple[str, Column]] = []
+
+    def rowCount(self, parent: QModelIndex | None = None) -> int:
+        return len(self.frame)
+
+    def columnCount(self, parent: QModelIndex | None = None) -> int:
+        return len(self.columns)
+
+    def data(self, index: QModelIndex, role: int = Role.DisplayRole) -> Any:
+        name, column = self.columns[index.column()]
+        if role == Role.TextAlignmentRole and column.format:
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        if role not in (Role.DisplayRole, Role.EditRole, Role.ToolTipRole):
+            return None
+        value = self.frame[name].iat[index.row()]
+        text = "" if pd.isna(value) else format(value, column.format)
+        return tooltip(text) if role == Role.ToolTipRole and text else text
+
+    def headerData(self, at: int, along: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if along != Qt.Orientation.Horizontal or at >= len(self.columns):
+            return None
+        column = self.columns[at][1]
+        return {Role.DisplayRole: column.title, Role.ToolTipRole: tooltip(column.help)}.get(role)
+
+    def flags(self, index: QModelIndex) -> Qt.ItemFlag:
+        editable = index.isValid() and self.columns[index.column()][1].editable
+        return (
+            super().flags(index) | Qt.ItemFlag.ItemIsEditable if editable else super().flags(index)
+        )
+
+    def setData(self, index: QModelIndex, value: str, role: int = Role.EditRole) -> bool:
+        self.edited.emit(self.frame.index[index.row()], self.columns[index.column()][0], value)
+        return True
+
+    def sort(self, at: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        if 0 <= at < len(self.columns):
+            self.beginResetModel()
+            rising = order == Qt.SortOrder.AscendingOrder
+            self.frame = self.frame.sort_values(
+                self.columns[at][0], ascending=rising, kind="stable"
+            )
+            self.endResetModel()
+
+
+class FrameTable(QTableView):
+    """Hidden while empty. Its signals name a row by its label in the DataFrame's index."""
+
+    chosen = Signal()
+    opened = Signal(object)
+
+    def __init__(self, most_rows: int = 8) -> None:
+        super().__init__()
+        self._model, self._most_rows = _Model(), most_rows
+        self.edited = self._model.edited
+        self.setModel(self._model)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setWordWrap(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        header = self.horizontalHeader()
+        header.setStyleSheet("QHeaderView::section { padding: 2px; }")
+        header.setStretchLastSection(True)
+        header.setResizeContentsPrecision(50)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.setSortingEnabled(True)
+        header.setSortIndicatorShown(False)
+        self.selectionModel().selectionChanged.connect(self.chosen)
+        self.doubleClicked.connect(lambda index: self.opened.emit(self.frame.index[index.row()]))
+        self.hide()
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The rows, in the order shown."""
+        return self._model.frame
+
+    @property
+    def selected(self) -> pd.DataFrame:
+        """The selected rows."""
+        return self.frame.iloc[sorted({index.row() for index in self.selectedIndexes()})]
+
+    def fill(self, frame: pd.DataFrame, columns: Mapping[str, Column]) -> None:
+        """Show these columns of `frame`, keeping the order and the selection."""
+        selected, header = self.selected.index, self.horizontalHeader()
+        self._model.beginResetModel()
+        self._model.frame, self._model.columns = frame, list(columns.items())
+        self._model.endResetModel()
+        self._model.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
+        self.select(selected)
+        self.setVisible(not frame.empty)
+        for at in range(len(columns)):
+            width = max(self.sizeHintForColumn(at), header.sectionSizeHint(at))
+            self.setColumnWidth(at, min(width, WIDEST_COLUMN))
+        rows = min(len(frame), self._most_rows) * self.verticalHeader().defaultSectionSize()
+        bars = header.sizeHint().height() + self.horizontalScrollBar().sizeHint().height()
+        self.setFixedHeight(rows + bars + 4)
+
+    def clear(self) -> None:
+        """Show nothing."""
+        self.fill(pd.DataFrame(), {})
+
+    def select(self, labels: Any) -> None:
+        """Select the rows with these labels."""
+        rows = QItemSelection()
+        for at in map(int, np.flatnonzero(self.frame.index.isin(labels))):
+            rows.select(
+                self._model.index(at, 0), self._model.index(at, len(self._model.columns) - 1)
+            )
+        self.selectionModel().select(rows, QItemSelectionModel.SelectionFlag.ClearAndSelect)

@@ -1,0 +1,81 @@
+"""One folding step of the analysis dock."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from qtpy.QtWidgets import QComboBox, QPushButton, QWidget
+from superqt.utils import signals_blocked
+
+from napari_visattn.compute.device import choose_backend
+from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.aligned import AlignedGaze
+from napari_visattn.studies.expected import Expectation
+from napari_visattn.studies.predictors import predictor_of
+from visattn_plugins.analysis.workspace import Workspace
+from visattn_plugins.widgets.panel import Fold, Panel, button
+from visattn_plugins.widgets.runner import Runner
+
+
+class Page(Fold):
+    """A step with its own runner, whose note also shows the mistakes that its buttons meet."""
+
+    def __init__(self, title: str, workspace: Workspace, panel: Panel) -> None:
+        super().__init__(title)
+        self.workspace, self.session = workspace, workspace.session
+        self.runner = Runner(panel)
+        self.buttons: dict[str, QPushButton] = {}
+        workspace.changed.connect(self._refresh_if_open)
+        panel.listen(self.session.source_changed, self.forget)
+
+    def add(self, *widgets: QWidget) -> None:
+        """Append widgets."""
+        for widget in widgets:
+            self.column.addWidget(widget)
+
+    def button(self, text: str, help: str, action: Callable[[], object]) -> QPushButton:
+        """Return a button, which `buttons` keeps under its text."""
+        self.buttons[text] = button(text, help, lambda: self.attempt(action))
+        return self.buttons[text]
+
+    def attempt(self, action: Callable[..., object], *arguments: Any) -> None:
+        """Call `action`, and show the user's mistake if it raises one."""
+        if not self.runner.busy:
+            self.runner.note.say("")
+        try:
+            action(*arguments)
+        except VisattnError as error:
+            self.runner.fail(error)
+
+    @property
+    def gaze(self) -> AlignedGaze:
+        """The gaze on screen."""
+        if self.session.gaze is None:
+            raise VisattnError(self.session.gaze_problem or "Drop a gaze file on the window first.")
+        return self.session.gaze
+
+    def expectation(self) -> Expectation:
+        """Return the viewer's model, on the viewer's device."""
+        return Expectation(predictor_of(self.session.model), choose_backend(self.session.device))
+
+    def refresh(self) -> None:
+        """Show the setup as it now is."""
+
+    def forget(self) -> None:
+        """Drop whatever belonged to the pictures that were open before."""
+        self.runner.cancel()
+        self.runner.note.say("")
+
+    def _refresh_if_open(self) -> None:
+        if self.workspace.editor is not None:
+            self.refresh()
+
+
+def refill(box: QComboBox, items: Sequence[tuple[str, Any]]) -> None:
+    """Offer these (text, value) pairs, keeping the choice if it is among them. It emits nothing."""
+    if list(items) != [(box.itemText(at), box.itemData(at)) for at in range(box.count())]:
+        values, chosen = [value for _, value in items], box.currentData()
+        with signals_blocked(box):
+            box.clear()
+            for text, value in items:
+                box.addItem(text, value)
+            box.setCurrentIndex(values.index(chosen) if chosen in values else 0)

@@ -1,0 +1,155 @@
+"""The quality table, with exclusions and suggested corrections."""
+
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QCheckBox, QLineEdit
+
+from napari_visattn.gaze.alignment import Alignment
+from napari_visattn.progress import Work
+from napari_visattn.studies.editing import Editor
+from napari_visattn.studies.screening import Screening, screen, screen_gaze
+from napari_visattn.studies.setup import Adjustment, Scope, Setup
+from visattn_plugins.analysis.frame_table import Column, FrameTable
+from visattn_plugins.analysis.page import Page
+from visattn_plugins.analysis.workspace import Workspace
+from visattn_plugins.widgets.panel import Panel, row
+from visattn_plugins.widgets.text import Note
+
+COLUMNS = {
+    "subject": Column("Who", "The observer. Double-click to watch them alone."),
+    "lost": Column("Lost", "The share of samples that the tracker lost.", ".0%"),
+    "off_picture": Column("Off", "The share of samples outside the picture.", ".0%"),
+    "agreement": Column("NSS", "Agreement with the other observers; 0 is chance.", ".1f"),
+    "note": Column("Flag", "A change that would fit far better, or why they are excluded."),
+    "precision_px": Column("RMS px", "Precision: the step between samples in fixations.", ".1f"),
+}
+CLIP = {"clip": Column("Clip", "The clip.")}
+
+
+class QualityPage(Page):
+    """Checks this clip or all. The table stays while the user visits the clips in it."""
+
+    watch = Signal(str, str)
+
+    def __init__(self, workspace: Workspace, panel: Panel) -> None:
+        super().__init__("Check quality", workspace, panel)
+        self.table, self.summary = FrameTable(), Note()
+        self.reason = QLineEdit(placeholderText="Reason for excluding")
+        self.everywhere = QCheckBox("In every clip")
+        self._screening: Screening | None = None
+        self._editor: Editor | None = None
+        self._adjustments: tuple[Adjustment, ...] = ()
+        self.actions_row = row(
+            self.button("Exclude", "Leave the selected rows out of every result.", self._exclude),
+            self.button("Include", "Take the selected rows back in.", self._include),
+            self.button(
+                "Correct", "Make the change that each selected row's flag names.", self._correct
+            ),
+        )
+        self.reason_row = row(self.reason, self.everywhere)
+        self.add(
+            row(
+                self.button(
+                    "Check this clip", "Measure each observer's recording.", self._check_clip
+                ),
+                self.button(
+                    "Check all clips",
+                    "Finds smaller faults that an observer's clips share.",
+                    self._check_all,
+                ),
+            ),
+            *(self.runner, self.summary, self.table, self.reason_row, self.actions_row),
+        )
+        self.table.chosen.connect(self._enable)
+        self.table.opened.connect(
+            lambda at: self.watch.emit(*self.table.frame.loc[at, ["clip", "subject"]])
+        )
+
+    def _check_clip(self) -> None:
+        clip, events = self.workspace.clip, self.workspace.setup.results.events
+        if self.workspace.on_disk:
+            work = screen([clip], events, self.expectation())
+        else:
+            work = screen_gaze(clip, self.session.source, self.gaze, events, self.expectation())
+        self._start(work)
+
+    def _check_all(self) -> None:
+        study = self.workspace.study
+        self._start(screen(study.clips, study.setup.results.events, self.expectation()))
+
+    def _start(self, work: Work[Screening]) -> None:
+        editor, adjustments = self.workspace.editor, self.workspace.setup.adjustments
+
+        def show(screening: Screening) -> None:
+            self._screening, self._editor, self._adjustments = screening, editor, adjustments
+            self._refresh_if_open()
+
+        self.runner.start(work, show)
+
+    def refresh(self) -> None:
+        """Show the table with the exclusions as they now are."""
+        several = len(self.workspace.study.clips) > 1
+        self.buttons["Check all clips"].setVisible(several)
+        self.everywhere.setVisible(several)
+        if self._screening is None or self._editor is not self.workspace.editor:
+            self._screening = None
+            self.table.clear()
+            self.summary.say(
+                "Lists lost data, precision and recordings that look misaligned.", "hint"
+            )
+        else:
+            table = self._screening.table(self.workspace.setup)
+            note = table.flag.where(table.excluded == "", "excluded: " + table.excluded)
+            self.table.fill(
+                table.assign(note=note), COLUMNS | CLIP if table["clip"].nunique() > 1 else COLUMNS
+            )
+            if self._adjustments == self.workspace.setup.adjustments:
+                self.summary.say(self._screening.summary(self.workspace.setup))
+            else:
+                self.summary.say("The alignment has changed since: check again.", "warning")
+        for each in (self.reason_row, self.actions_row):
+            each.setVisible(self._screening is not None and self.workspace.on_disk)
+        self._enable()
+
+    def _enable(self) -> None:
+        chosen = self.table.selected
+        self.buttons["Exclude"].setEnabled(len(chosen) > 0)
+        self.buttons["Include"].setEnabled(bool(len(chosen) and (chosen.excluded != "").any()))
+        self.buttons["Correct"].setEnabled(bool(self._corrections()))
+
+    def _corrections(self) -> dict[Scope, dict]:
+        """Return the selected rows' corrections, but for those realigned since the check."""
+        if self._screening is None:
+            return {}
+        then, now = Setup(self._adjustments), self.workspace.setup
+        scopes = (Scope(each.clip, each.subject) for each in self.table.selected.itertuples())
+        return {
+            scope: change
+            for scope in scopes
+            if (change := self._screening.corrections.get(scope))
+            and then.alignment(Alignment(), scope) == now.alignment(Alignment(), scope)
+        }
+
+    def _exclude(self) -> None:
+        setup = self.workspace.setup
+        for each in self.table.selected.itertuples():
+            scope = Scope(None if self.everywhere.isChecked() else each.clip, each.subject)
+            setup = setup.excluding(scope, self.reason.text().strip() or each.flag)
+        self.workspace.change("exclude recordings", setup)
+
+    def _include(self) -> None:
+        setup, names = self.workspace.setup, [clip.name for clip in self.workspace.study.clips]
+        for each in self.table.selected.itertuples():
+            setup = setup.including(
+                Scope(None if self.everywhere.isChecked() else each.clip, each.subject), names
+            )
+        self.workspace.change("include recordings", setup)
+
+    def _correct(self) -> None:
+        setup = self.workspace.setup
+        for scope, change in self._corrections().items():
+            stated = self.workspace.study.clip(scope.clip).stated(scope.observer)
+            setup = setup.corrected(scope, change, stated)
+        self.workspace.change("correct recordings", setup)
+
+    def forget(self) -> None:
+        """Keep the table, and any check under way: it may be what opened this clip."""

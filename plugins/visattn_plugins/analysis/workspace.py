@@ -1,0 +1,131 @@
+"""The study being edited in one viewer. Every change is saved, shown and undoable."""
+
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.studies.editing import Editor
+from napari_visattn.studies.setup import Setup
+from napari_visattn.studies.study import Clip, Study
+from visattn_plugins.attention.session import Session
+from visattn_plugins.attention.tracks import Spans
+from visattn_plugins.widgets.panel import Panel
+
+REALIGN_AFTER_MS = 250
+"""Typing and a held arrow key make many changes, and only the last needs the gaze read again."""
+
+
+class Workspace(QObject):
+    """Keeps an `Editor` in step with the session. Pictures in memory get one that is not saved."""
+
+    changed = Signal()
+
+    def __init__(self, session: Session, panel: Panel) -> None:
+        super().__init__(panel)
+        self.session = session
+        self.editor: Editor | None = None
+        self.problem = ""
+        """Why the last change could not be saved, if it could not."""
+        self._ours: weakref.WeakValueDictionary[int, Study] = weakref.WeakValueDictionary()
+        self._realign = QTimer(self)
+        self._realign.setSingleShot(True)
+        self._realign.setInterval(REALIGN_AFTER_MS)
+        self._realign.timeout.connect(lambda: self._show(realign=True))
+        panel.listen(session.clip_changed, self._follow_session)
+        self._follow_session()
+
+    @property
+    def study(self) -> Study:
+        """The study, with every change so far."""
+        if self.editor is None:
+            raise VisattnError("Open a video first.")
+        return self.editor.study
+
+    @property
+    def setup(self) -> Setup:
+        """The study's setup."""
+        return self.study.setup
+
+    @property
+    def clip(self) -> Clip:
+        """The clip on screen."""
+        shown = self.session.clip
+        return self.study.clip(shown.name) if shown else self.study.clips[0]
+
+    @property
+    def on_disk(self) -> bool:
+        """Whether the pictures come from a file, beside which the setup can be kept."""
+        return self.session.study is not None
+
+    @property
+    def pending(self) -> bool:
+        """Whether the gaze on screen has yet to follow a change."""
+        return self._realign.isActive()
+
+    def change(self, title: str, setup: Setup, *, merge: bool = False) -> None:
+        """Put a new setup in force, under a title for Undo."""
+        self._edit(lambda editor: editor.change(title, setup, merge=merge))
+
+    def undo(self) -> None:
+        """Take back the last change."""
+        self._edit(Editor.undo)
+
+    def redo(self) -> None:
+        """Make the last undone change again."""
+        self._edit(Editor.redo)
+
+    def save_as(self, table: Path) -> None:
+        """Go on with a copy of the study at `table`."""
+        self._edit(lambda editor: editor.save_as(table))
+
+    def _edit(self, action: Callable[[Editor], None]) -> None:
+        if self.editor is None:
+            return
+        before = self.setup
+        action(self.editor)
+        self._save()
+        if (before.adjustments, before.exclusions) != (
+            self.setup.adjustments,
+            self.setup.exclusions,
+        ):
+            self._realign.start()
+        self._show(realign=False)
+        self.changed.emit()
+
+    def _save(self) -> None:
+        self.problem = ""
+        if self.editor is not None:
+            try:
+                self.editor.save()
+            except VisattnError as error:
+                self.problem = str(error)
+
+    def _show(self, realign: bool) -> None:
+        if self.editor is not None and self.on_disk:
+            self._ours[id(self.study)] = self.study
+            self.session.set_study(self.study, realign)
+        elif self.editor is not None:
+            spans = [(each.start_s, each.stop_s, each.name) for each in self.clip.intervals]
+            self.session.set_track("Intervals", Spans(*zip(*spans, strict=True)) if spans else None)
+
+    def _follow_session(self) -> None:
+        study, source = self.session.study, self.session.source
+        if source is None or study is None:
+            self._take(None if source is None else Study.in_memory(source.name))
+        elif id(study) not in self._ours:
+            self._take(study)
+        elif study is not self.study:
+            # Work that began before the last change has come back with the study of its time.
+            self._realign.start()
+        self.changed.emit()
+
+    def _take(self, study: Study | None) -> None:
+        self._realign.stop()
+        self._ours.clear()
+        self.editor, self.problem = None if study is None else Editor(study, self.on_disk), ""
+        if self.editor is not None:
+            self._ours[id(study)] = self.study
+            self._save()

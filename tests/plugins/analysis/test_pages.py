@@ -1,0 +1,138 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from napari_visattn.attention.model_files import load_model
+from napari_visattn.studies.editing import keep_model
+from napari_visattn.studies.setup import Scope, load_setup, setup_path
+from tests.watched import box
+from visattn_plugins.docks import show_dock
+from visattn_plugins.readers import open_sample
+
+
+def draw(dock, wait, *lefts):
+    dock.regions.buttons["Ellipse"].click()
+    for left in lefts:
+        dock.regions.shapes.layer.add_ellipses(np.array(box(10, left, 20, 20)))
+        wait()
+    return dock.regions.shapes.layer
+
+
+def test_an_offset_moves_the_gaze_is_saved_and_outlives_other_edits(dock, glasses, wait):
+    before = glasses.gaze.dots(25).x[0]
+    dock.align.controls["offset_s"].value = 0.1
+    dock.align.controls["offset_s"].value = 0.2
+    dock.workspace.session.set_study(dock.workspace.study)
+    dock.intervals.buttons["Start"].click()
+    dock.intervals.buttons["End"].click()
+    wait()
+    assert glasses.gaze.dots(25).x[0] == pytest.approx(before - 0.2 * 40, abs=0.3)
+    saved = load_setup(glasses.study.path)
+    assert saved == glasses.study.setup and len(glasses.clip.intervals) == 1
+    assert saved.adjustment(Scope()) == {"offset_s": 0.2}
+    dock.undo_button.click()
+    dock.undo_button.click()
+    wait()
+    assert (glasses.gaze.dots(25).x[0], dock.align.controls["offset_s"].value) == (before, 0)
+
+
+def test_intervals_are_marked_scored_and_edited(dock, glasses, wait):
+    page = dock.intervals
+    page.name.setText("<b>late</b>")
+    for frame, name in ((20, "Start"), (44, "End")):
+        glasses.seek(frame)
+        page.buttons[name].click()
+    (interval,) = glasses.clip.intervals
+    assert interval.frames(glasses.source.times_s) == slice(20, 45)
+    assert list(glasses.tracks["Intervals"].labels) == ["<b>late</b>"]
+    page.buttons["Score"].click()
+    wait()
+    assert page.table.frame.nss[0] > 0.5
+    model = page.table.model()
+    model.setData(model.index(0, 1), "soon")
+    assert "not a number" in page.runner.note.text()
+    model.setData(model.index(0, 1), "0,5")
+    assert glasses.clip.intervals[0].start_s == 0.5 and page.table.frame.nss.isna().all()
+
+
+def test_the_scanpath_grows_with_the_video(viewer, dock, glasses, wait):
+    dock.events.shown.click()
+    wait()
+    assert viewer.layers["scanpath"].features.kind.tolist() == ["fixation"]
+    np.testing.assert_allclose(viewer.layers["scanpath"].data, [[7.5, 119.5]])
+    glasses.seek(40)
+    assert viewer.layers["scanpath"].features.kind.tolist() == ["fixation", "pursuit"]
+    dock.events.shown.click()
+    assert "scanpath" not in viewer.layers and "Eye movements" not in glasses.tracks
+
+
+def test_shapes_deleted_or_dragged_in_napari_change_the_right_region(viewer, dock, glasses, wait):
+    layer = draw(dock, wait, 0, 30, 60)
+    layer.selected_data = {1}
+    layer.remove_selected()
+    wait()
+    glasses.seek(9)
+    layer.data = [layer.data[0], layer.data[1] + (0, 5)]
+    wait()
+    found = {r.name: (len(r.keys), r.corners(0)[0, 0]) for r in glasses.clip.regions}
+    assert found == {"region 1": (1, 0.5), "region 3": (1, 65.5)}
+    viewer.layers.remove(layer)
+    dock.undo_button.click()
+    dock.undo_button.click()
+    assert viewer.layers["regions"].features["name"].tolist() == [
+        "region 1",
+        "region 2",
+        "region 3",
+    ]
+
+
+def test_a_failed_save_is_shown_and_loses_nothing(dock, glasses, wait, tmp_path):
+    setup_path(glasses.study.path).mkdir()
+    draw(dock, wait, 0)
+    assert dock.note.text().startswith("Not saved")
+    dock.workspace.save_as(tmp_path / "kept" / "study.csv")
+    wait()
+    assert len(load_setup(tmp_path / "kept" / "study.csv").regions["scene"]) == 1
+    assert glasses.gaze is not None and not dock.workspace.problem
+
+
+def test_a_tuned_model_is_kept_for_the_command(glasses):
+    tuned = replace(glasses.model, eye_movement=replace(glasses.model.eye_movement, share=0.123))
+    assert keep_model(glasses.study, glasses.model).results.models == ("fitted",)
+    (name,) = keep_model(glasses.study, tuned).results.models
+    assert load_model(glasses.study.path.parent / name) == tuned
+
+
+def test_scenes_appear_under_the_video_and_join_the_export(viewer, dock, glasses, wait):
+    dock.scenes.buttons["Find scenes"].click()
+    wait()
+    assert dock.scenes.table.frame.duration_s.sum() == pytest.approx(glasses.source.duration_s)
+    assert viewer.layers["gaze on the epitome"].extent.world[0, -2] > glasses.source.shape[0] - 1
+    assert glasses.study.setup.results.scenes == ("scene",)
+
+
+def test_the_built_in_sample_can_be_checked_and_measured(viewer, dock, wait):
+    open_sample(viewer)
+    wait()
+    draw(dock, wait, 100)
+    dock.regions.buttons["Measure"].click()
+    dock.quality.buttons["Check this clip"].click()
+    wait()
+    observers = list(dock.session.gaze.observers)
+    assert (
+        dock.regions.results.frame.subject.tolist()
+        == dock.quality.table.frame.subject.tolist()
+        == observers
+    )
+
+
+def test_closing_mid_run_is_safe_and_the_work_is_there_on_reopening(viewer, dock, glasses, wait):
+    draw(dock, wait, 0)
+    dock.regions.buttons["Measure"].click()
+    viewer.window.remove_dock_widget(dock)
+    glasses.seek(5)
+    assert "regions" not in viewer.layers
+    again = show_dock(viewer, "Gaze analysis")
+    assert again.regions.list.frame.name.tolist() == ["region 1"]
+    assert viewer.layers["regions"].nshapes == 1
