@@ -33,7 +33,8 @@ class Opinion:
     Attributes
     ----------
     predicted, confidence : (n,) each image's likeliest class, and the chance that it is right.
-        A labelled image is judged without its own label. Until two classes have labels, -1 and 0.
+        A labelled image is judged without its own label, so the only one of its class gets 0.
+        Until two classes have labels, -1 and 0.
     margin : (n,) by how much the best class's score leads the next.
     mistakes : The labelled images that the other labels contradict, worst first.
     weights, fitted : Each cue's weight, and the labelled images that the fit rests on.
@@ -85,7 +86,8 @@ def classify(likeness: Likeness, labels: np.ndarray) -> Opinion:
     best, own = chances.argmax(axis=1), chances[labelled, codes[labelled]]
     has_peers = np.bincount(codes[labelled])[codes[labelled]] > 1
     confidence = chances.max(axis=1)
-    doubted = has_peers & (own < DOUBTED_BELOW) & (confidence[labelled] > 0.5)
+    confidence[labelled[~has_peers]] = 0
+    doubted = (own < DOUBTED_BELOW) & (confidence[labelled] > 0.5)
     mistakes = labelled[doubted][np.argsort(own[doubted])]
     method = _describe(likeness, weights)
     return Opinion(classes[best], confidence, first - second, mistakes, weights, fitted, method)

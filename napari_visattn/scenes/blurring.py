@@ -1,12 +1,8 @@
 """Copies of the images for sharing, with faces and people's own boxes blurred."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import cache
-from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -14,44 +10,13 @@ from PIL import Image
 
 from napari_visattn.compute.threads import thread_count
 from napari_visattn.errors import VisattnError
-from napari_visattn.media.collection import Collection
-from napari_visattn.media.source import Shape
-from napari_visattn.media.stills import resized
+from napari_visattn.features.face_boxes import face_boxes
 from napari_visattn.progress import Progress, Work
 from napari_visattn.scenes.history import Box
 from napari_visattn.scenes.labelling import Indices, Labelling
-from napari_visattn.scenes.store import LabelStore
 from napari_visattn.storage import PathLike, replacing
 
-SEARCH_SIDE_PX = 800
-WINDOW_PX = 24
-MARGIN = 0.25
 BLURRED_CELLS = 4
-
-
-@cache
-def _cascade() -> Any:
-    from skimage.feature import Cascade
-
-    return Cascade(str(files("skimage") / "data" / "lbpcascade_frontalface_opencv.xml"))
-
-
-def detect_boxes(image: np.ndarray) -> list[Box]:
-    """Return a box round each frontal face. It errs towards too many, and still misses some."""
-    scale = min(SEARCH_SIDE_PX / max(image.shape[:2]), 2)
-    size = [max(1, round(scale * side)) for side in image.shape[1::-1]]
-    grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
-    if min(size) <= WINDOW_PX:
-        return []
-    found = _cascade().detect_multi_scale(
-        grey, 1.2, 1, (WINDOW_PX, WINDOW_PX), (min(size), min(size)), min_neighbor_number=2
-    )
-    boxes = []
-    for face in found:
-        left, top, side = face["c"] / scale, face["r"] / scale, face["width"] / scale
-        near, far = MARGIN * side, (1 + MARGIN) * side
-        boxes.append((left - near, top - near, left + far, top + far))
-    return boxes
 
 
 def blur(image: np.ndarray, boxes: Iterable[Box]) -> np.ndarray:
@@ -71,43 +36,9 @@ def blur(image: np.ndarray, boxes: Iterable[Box]) -> np.ndarray:
 
 def shareable_image(labelling: Labelling, index: int, *, blur_faces: bool = True) -> np.ndarray:
     """Return an image as it is exported. Boxes that a person drew are always blurred."""
-    pictures = _Blurred(labelling.collection, labelling.store, blur_faces)
-    return pictures.image(labelling.collection.names[index], None)
-
-
-def blurred(collection: Collection, store: LabelStore) -> Collection:
-    """Return the collection with its images blurred as in an export, for a mosaic to draw on.
-
-    Its `previews` stay as they are: they are too small to show a face.
-    """
-    return replace(collection, pictures=_Blurred(collection, store, blur_faces=True))
-
-
-@dataclass(frozen=True)
-class _Blurred:
-    original: Collection
-    store: LabelStore
-    blur_faces: bool
-
-    def image(self, name: str, shape: Shape | None) -> np.ndarray:
-        image = self.original.pictures.image(name, None)
-        image = blur(
-            image, self.store.boxes(name) + (detect_boxes(image) if self.blur_faces else [])
-        )
-        return image if shape is None else resized(image, shape)
-
-    def thumbnails(self, names: Sequence[str], shape: Shape, cached: bool) -> Work[np.ndarray]:
-        thumbnails = np.empty((len(names), *shape, 3), np.uint8)
-        for row, name in enumerate(names):
-            yield Progress("Blurring faces", row, len(names))
-            thumbnails[row] = self.image(name, shape)
-        return thumbnails
-
-    def identity(self, names: Sequence[str]) -> None:
-        return None
-
-    def close(self) -> None:
-        pass
+    image = labelling.collection.image(index)
+    boxes = labelling.store.boxes(labelling.collection.names[index])
+    return blur(image, boxes + (face_boxes(image) if blur_faces else []))
 
 
 def export_images(

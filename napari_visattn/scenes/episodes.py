@@ -7,9 +7,8 @@ import numpy as np
 
 from napari_visattn.media.timeline import pauses
 
-# In units of one image's variance about the collection's mean. A single odd image, such as a hand
-# over the lens, costs at most about 2 to absorb and so makes no episode of its own.
-SPLIT_COST = 2.5
+# The squared error that a boundary must save, where an image's about the collection's mean is 1.
+SPLIT_COST = 1.7
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,10 @@ def _change_points(features: np.ndarray) -> np.ndarray:
     while len(starts) > 1:
         steps = np.diff(sums / sizes[:, None], axis=0)
         costs = np.vecdot(steps, steps) / (1 / sizes[:-1] + 1 / sizes[1:]) + tie_break[starts[1:]]
-        padded = np.r_[np.inf, costs, np.inf]
-        merging = (costs < SPLIT_COST) & (costs < padded[:-2]) & (costs <= padded[2:])
+        # A single odd image, such as a hand over the lens, makes no episode of its own.
+        allowed = (costs < SPLIT_COST) | (np.minimum(sizes[:-1], sizes[1:]) == 1)
+        padded = np.r_[np.inf, np.where(allowed, costs, np.inf), np.inf]
+        merging = allowed & (costs < padded[:-2]) & (costs <= padded[2:])
         if not merging.any():
             break
         kept, absorbed = np.r_[True, ~merging], 1 + np.flatnonzero(merging)

@@ -20,7 +20,7 @@ from napari_visattn.scenes.baselines import standardised, support_vectors
 
 RESTARTS = 8
 FOLDS = 8
-CLASS_PULL = 4.0
+CLASS_PULL = 1.0
 MAPPED_AT_ONCE = 2048
 
 
@@ -54,10 +54,11 @@ def by_mapping(
         epitome = yield from learn(known, replace(free, cohesion=CLASS_PULL), backend, seed)
     else:
         epitome = yield from learn(images, free, backend, seed)
+    epitome = _unsteered(epitome)
     mass = np.tensordot(classes[labels].T, position_posterior(epitome, known, backend), 1)
     mass = gaussian_filter(mass, (0, 1, 1), mode="wrap") + 1e-6 * mass.mean()
     class_at = (mass / mass.sum(axis=0)).reshape(len(classes), -1).T
-    epitome, chances = replace(epitome, parameters=free), []
+    chances = []
     for start in range(0, len(images), MAPPED_AT_ONCE):
         yield Progress("Mapping images", start, len(images))
         batch = images[start : start + MAPPED_AT_ONCE]
@@ -88,7 +89,7 @@ def class_terms(
         for restart in range(RESTARTS):
             yield Progress("Learning each class's epitome", number + restart / RESTARTS, count)
             epitome = finish(learn(images[own], parameters, backend, seed * RESTARTS + restart))
-            restarts.append(_held_out_terms(epitome, images, own, backend))
+            restarts.append(_held_out_terms(_unsteered(epitome), images, own, backend))
         terms.append(np.mean(restarts, axis=0))
     return np.stack(terms, axis=1)
 
@@ -103,8 +104,16 @@ def _held_out_terms(
     for number, fold in enumerate(folds if len(folds) > 1 else []):
         first, *others = shares[:number] + shares[number + 1 :]
         without = replace(epitome, statistics=sum(others, first).apply(backend.download))
-        terms[fold] = free_energy_terms(without, images[fold], backend)
+        terms[fold] = free_energy_terms(_unsteered(without), images[fold], backend)
     return terms
+
+
+def _unsteered(epitome: Epitome) -> Epitome:
+    """Make p(ℓ) uniform. Learning steers images to unused places, which would hide a match."""
+    statistics = replace(epitome.statistics, looks=np.ones_like(epitome.statistics.looks))
+    return replace(
+        epitome, parameters=replace(epitome.parameters, cohesion=0), statistics=statistics
+    )
 
 
 def by_free_energy(terms: np.ndarray) -> np.ndarray:

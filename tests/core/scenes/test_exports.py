@@ -1,0 +1,114 @@
+import base64
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from skimage import data
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.features.face_boxes import face_boxes
+from napari_visattn.progress import finish
+from napari_visattn.scenes import exports
+from napari_visattn.scenes.blurring import blur, export_images
+from napari_visattn.scenes.summary import export_summary
+from napari_visattn.tables.reading import read_table
+
+
+def exported(export, labelling, folder):
+    export(labelling, folder / "out.csv", finish(labelling.refresh()))
+    return read_table(folder / "out.csv", numbers=["duration_s", "images"])
+
+
+def test_predictions_are_marked_and_formulas_stay_text(begun, lifelog, tmp_path):
+    table = exported(exports.export_labels, begun, tmp_path)
+    assert table["label"].tolist() == lifelog.truth.tolist()
+    assert table["source"].value_counts().to_dict() == {"predicted": 54, "manual": 6}
+    assert table.loc[[1, 2], "rater"].tolist() == ["", "first"]
+    assert ",=1+1" not in (tmp_path / "out.csv").read_text(encoding="utf-8")
+
+
+def test_intervals_end_at_pauses_and_private_images(begun, tmp_path):
+    begun.set_private([34, 35])
+    table = exported(exports.export_intervals, begun, tmp_path)
+    assert table["duration_s"].tolist() == [200, 200, 200, 80, 80, 200, 200]
+    assert pd.to_datetime(table["end"][1]) == pd.Timestamp("2024-03-01 09:06:40")
+
+
+def test_time_by_day_counts_neither_pauses_nor_private_images(begun, tmp_path):
+    begun.set_private([34, 35])
+    table = exported(exports.export_time_by_day, begun, tmp_path)
+    assert table.set_index(["day", "label"])["duration_s"].to_dict() == {
+        ("2024-03-01", "=1+1"): 200,
+        ("2024-03-01", "<b>hall</b>"): 400,
+        ("2024-03-02", "=1+1"): 200,
+        ("2024-03-02", "café"): 360,
+    }
+
+
+def test_a_flag_set_in_another_window_counts_at_once(begun, lifelog, tmp_path):
+    with type(begun.store)(begun.store.path, "second") as other:
+        other.set_private([lifelog.names[2]])
+    assert lifelog.names[2] not in set(exported(exports.export_labels, begun, tmp_path)["file"])
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_exports_with_nothing_in_them_are_still_written(labelling, tmp_path, private):
+    labelling.set_private(range(60), private)
+    assert exported(exports.export_intervals, labelling, tmp_path).empty
+    assert exported(exports.export_time_by_day, labelling, tmp_path).empty
+    finish(export_summary(labelling, tmp_path / "summary.html"))
+    assert f"{0 if private else 60} images" in (tmp_path / "summary.html").read_text("utf-8")
+
+
+def test_the_summary_escapes_names_and_shows_no_private_image(begun, tmp_path):
+    begun.set_private([2, 12, 22, 32, 52])
+    finish(export_summary(begun, tmp_path / "summary.html", finish(begun.refresh())))
+    page = (tmp_path / "summary.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;hall" in page
+    assert "<b>" not in page
+    (example,) = re.findall('base64,([^"]+)', page)
+    shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(example))), float)
+    assert np.argmin([np.abs(shown - begun.collection.image(i)).mean() for i in range(60)]) == 42
+
+
+def test_no_export_replaces_the_labels_or_an_image(begun, lifelog):
+    for target in (begun.store.path, lifelog.folder / lifelog.names[0]):
+        with pytest.raises(VisattnError, match="one of the inputs"):
+            exports.export_labels(begun, target)
+    with pytest.raises(VisattnError, match="inside the collection"):
+        finish(export_images(begun, lifelog.folder / "copies"))
+
+
+def test_a_real_face_is_found_and_cannot_be_found_again():
+    def over_the_nose(image):
+        return [box for box in face_boxes(image) if box[0] < 225 < box[2] and box[1] < 125 < box[3]]
+
+    image = data.astronaut()
+    boxes = over_the_nose(image)
+    assert boxes
+    assert not over_the_nose(blur(image, boxes))
+
+
+def test_boxes_may_be_reversed_or_cross_the_edge():
+    image = np.random.default_rng(0).integers(0, 256, (60, 60, 3), np.uint8)
+    blurred = blur(image, [(30, 20, -5, -5), (70, 70, 90, 90)])
+    assert blurred[:20, :30].std() < 15
+    assert (blurred[20:] == image[20:]).all()
+
+
+def test_images_go_out_blurred_and_without_those_hidden_even_midway(begun, lifelog, tmp_path):
+    begun.set_private([1])
+    begun.store.set_boxes(lifelog.names[0], [(0, 0, 7, 48)])
+    work = export_images(begun, tmp_path / "out", range(4), blur_faces=False)
+    next(work)
+    begun.set_private([3])
+    assert finish(work) == 2
+    first, second = sorted((tmp_path / "out").iterdir())
+    assert (first.stem, second.stem) == (lifelog.names[0], lifelog.names[2])
+    strip = np.asarray(Image.open(first).convert("L"))[:, :5]
+    original = np.asarray(Image.fromarray(begun.collection.image(0)).convert("L"))[:, :5]
+    steepest = [np.abs(np.diff(each.astype(int), axis=0)).max() for each in (strip, original)]
+    assert steepest[0] < steepest[1] / 3
