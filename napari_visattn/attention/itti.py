@@ -38,8 +38,8 @@ CHANNELS = tuple(name for names in GROUPS.values() for name in names)
 DARKEST_HUE = 0.1  # hue is not seen in darker pixels
 GABOR_RADIUS, GABOR_SIGMA, GABOR_PERIOD = 3, 1.5, 4.0
 EXCITATION, INHIBITION, GLOBAL_INHIBITION = 0.5, 1.5, 0.02
-# Contrast this faint is noise, and is not scaled up to compete with real peaks.
-FAINTEST = 0.004
+# Fainter contrast is noise: it fades instead of being scaled up to compete with real peaks.
+FAINTEST = 0.001
 
 
 def intensity_and_opponents(planes: Array) -> Array:
@@ -53,7 +53,7 @@ def intensity_and_opponents(planes: Array) -> Array:
     return xp.stack([(red + green + blue) / 3, (red - green) * scale, (blue - yellow) * scale])
 
 
-def pyramid(base: Array, grid: Shape, level: int) -> dict[int, Array]:
+def pyramid(base: Array, grid: Shape, level: int = CENTRE_LEVELS[0]) -> dict[int, Array]:
     """Return `base`, which is at `level`, and each halving of it up to the top level."""
     levels = {level: base}
     for coarser in range(level + 1, TOP_LEVEL + 1):
@@ -149,7 +149,8 @@ def centre_surround(features: dict[int, list[Array]], grid: Shape) -> list[Array
 def compete(maps: Array, settings: Features) -> Array:
     """Scale each map to a peak of 1, then let its peaks compete: a lone one grows, many fade."""
     xp = namespace(maps)
-    maps = maps / xp.maximum(map_peaks(maps), FAINTEST)
+    peaks = map_peaks(maps)
+    maps = maps * (peaks / (peaks * peaks + FAINTEST**2))
     for _ in range(settings.competition_rounds):
         near = blur(maps, settings.excitation_width * CELLS)
         far = blur(maps, settings.inhibition_width * CELLS)
@@ -158,9 +159,8 @@ def compete(maps: Array, settings: Features) -> Array:
     return maps
 
 
-def conspicuity(planes: Array, speed: Array, grid: Shape, settings: Features) -> Array:
+def conspicuity(levels: dict[int, Array], speed: Array, grid: Shape, settings: Features) -> Array:
     """Return the twelve channels, after competition within each scale and then across scales."""
-    levels = pyramid(intensity_and_opponents(planes), grid, CENTRE_LEVELS[0])
     features = {number: level_features(level, speed) for number, level in levels.items()}
     scales = [compete(maps, settings) for maps in centre_surround(features, grid)]
     return compete(sum(scales[1:], scales[0]), settings)

@@ -19,7 +19,8 @@ class KalmanFilter:
         self._time_s = -np.inf
         self._mean: Array | None = None
         self._variance: Array = settings.observation_noise**2
-        self._noises: tuple[Array, Array] = settings.observation_noise**2, settings.process_noise**2
+        self._noises = settings.observation_noise**2, settings.process_noise**2
+        self._moments: tuple[Array, ...] = ()
 
     def update(self, saliency: Array, times_s: np.ndarray) -> tuple[Array, Array]:
         """Return the response's mean and deviation for (n, height, width) saliency maps.
@@ -43,30 +44,32 @@ class KalmanFilter:
         return follow(saliency, gains, self._mean), variances
 
     def _adaptive(self, saliency: Array, steps: np.ndarray) -> tuple[Array, Array]:
-        """Remark 1, by matching each noise to a running mean of what the filter saw of it."""
-        xp, settings = namespace(saliency), self._settings
-        floors = settings.observation_noise**2, settings.process_noise**2
+        """Remark 1, by running moments of the change d between maps.
+
+        Noise in a map enters two successive changes with opposite signs, so the mean of
+        d(t) d(t - 1) is -σs1², while the mean of d² is 2 σs1² + σs2².
+        """
+        xp, (observation, process) = namespace(saliency), self._noises
         means, variances = [], []
-        mean, variance, noises = self._mean, self._variance, self._noises
+        mean, variance = self._mean, self._variance
         for seen, step in zip(xp.unstack(saliency), steps.tolist(), strict=True):
             if mean is None:
                 mean, variance = seen, xp.full_like(seen, variance)
+                self._moments = seen, 0.0, 2 * observation + process, observation
             else:
-                step = max(step, 1e-3)
-                predicted = variance + noises[1] * step
-                gain = predicted / (predicted + noises[0])
-                correction = gain * (seen - mean)
-                mean, variance = mean + correction, gain * noises[0]
-                observed = (seen - mean) ** 2 + variance, correction**2 / step
-                rate = -float(np.expm1(-step * STEP_S / settings.adaptation_s))
-                observation, process = (
-                    xp.maximum(old + rate * (new - old), LEAST_VARIANCE * floor)
-                    for old, new, floor in zip(noises, observed, floors, strict=True)
-                )
-                noises = observation, process
+                last, last_change, square, noise = self._moments
+                change = seen - last
+                rate = -float(np.expm1(-step * STEP_S / self._settings.adaptation_s))
+                square = square + rate * (change * change - square)
+                noise = noise + rate * (-change * last_change - noise)
+                self._moments = seen, change, square, noise
+                noise = xp.maximum(noise, LEAST_VARIANCE * observation)
+                predicted = variance + xp.maximum(square - 2 * noise, LEAST_VARIANCE * process)
+                gain = predicted / (predicted + noise)
+                mean, variance = mean + gain * (seen - mean), gain * noise
             means.append(mean)
             variances.append(variance)
-        self._variance, self._noises = variance, noises
+        self._variance = variance
         return xp.stack(means), xp.stack(variances)
 
 

@@ -12,7 +12,7 @@ from napari_visattn.parameters import Parameters, parameter
 STEP_S = 1 / 30  # the paper's frame interval
 LENGTH = "of the longer side"
 
-Extractor: TypeAlias = Literal["itti", "extended", "deep"]
+Extractor: TypeAlias = Literal["itti", "extended"]
 Vector: TypeAlias = tuple[float, ...]
 Matrix: TypeAlias = tuple[Vector, ...]
 
@@ -36,8 +36,12 @@ class Features(Parameters):
         0.25, "How far a peak weakens its rivals.",
         unit=LENGTH, minimum=0.05, maximum=1, advanced=True,
     )  # fmt: skip
-    key_interval_s: float = parameter(
-        0.25, "Time between the frames on which faces and DINOv2 features are looked for.",
+    face_interval_s: float = parameter(
+        0.25, "Time between searches for faces, in the fitted models.",
+        unit="s", minimum=0.01, maximum=5, advanced=True,
+    )  # fmt: skip
+    deep_interval_s: float = parameter(
+        0.5, "Time between the frames that DINOv2 sees, in the deep model.",
         unit="s", minimum=0.01, maximum=5, advanced=True,
     )  # fmt: skip
 
@@ -52,6 +56,7 @@ class Saliency(Parameters):
     flicker: float = _weight("change of brightness")
     motion: float = _weight("motion")
     faces: float = _weight("a face, in the fitted models,")
+    dinov2: float = _weight("DINOv2, in the deep model,")
     centre_strength: float = parameter(
         1.0, "The retinal filter: how much the picture's centre is favoured. 0 turns it off.",
         minimum=0, maximum=20,
@@ -90,6 +95,10 @@ class Decision(Parameters):
     noise: float = parameter(
         0.0, "Noise in the observer's choice. More of it spreads the density out.",
         unit="saliency", minimum=0, maximum=5,
+    )  # fmt: skip
+    lapse: float = parameter(
+        0.0, "The share of looks that ignore the picture and stay near its centre.",
+        minimum=0, maximum=1,
     )  # fmt: skip
     distribution: Literal["gaussian", "gumbel"] = parameter(
         "gaussian",
@@ -143,7 +152,7 @@ class EyeMovement(Parameters):
         5000, "How many particles to use.", minimum=10, maximum=2_000_000, advanced=True
     )
     metropolis_steps: int = parameter(
-        4, "Metropolis steps for each particle's move.", minimum=1, maximum=30, advanced=True
+        6, "Metropolis steps for each particle's move.", minimum=1, maximum=30, advanced=True
     )
     resample_every: int = parameter(
         1, "How often the particles are resampled.",
@@ -153,7 +162,10 @@ class EyeMovement(Parameters):
 
 @dataclass(frozen=True)
 class Readout(Parameters):
-    """The learned weights of `attention.readout`. The paper's model has none."""
+    """The learned weights of `attention.readout`. The paper's model has none.
+
+    `projection` has a row for each channel that is drawn from DINOv2, in the deep model alone.
+    """
 
     hidden: Matrix = ()
     bias: Vector = ()

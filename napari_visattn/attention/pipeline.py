@@ -15,7 +15,8 @@ from napari_visattn.attention.kalman import KalmanFilter
 from napari_visattn.attention.maximum import probability_of_maximum
 from napari_visattn.attention.model import STEP_S, AttentionModel
 from napari_visattn.attention.particles import ParticleFilter
-from napari_visattn.attention.saliency import saliency_map
+from napari_visattn.attention.saliency import centre_blob, saliency_map
+from napari_visattn.compute.arrays import like
 from napari_visattn.compute.backend import Array, Backend, namespace
 from napari_visattn.media.source import FrameSource
 
@@ -45,6 +46,13 @@ def frame_interval_s(times_s: np.ndarray) -> float:
     return float(np.median(steps[steps > 0])) if steps.any() else STEP_S
 
 
+def mixture(evidence: Array, filtered: Array, model: AttentionModel) -> Array:
+    """Blend the probability of the maximum, its filtered form, and the looks that are lapses."""
+    share, lapse = model.eye_movement.share, model.decision.lapse
+    centre = like(lapse * centre_blob(model.saliency, evidence.shape[1:]), evidence)
+    return (1 - lapse) * share * filtered + (1 - lapse) * (1 - share) * evidence + centre
+
+
 class Pipeline:
     """A model running on one source.
 
@@ -59,7 +67,7 @@ class Pipeline:
         self.model, self.source, self.backend = model, source, backend
         self.grid = grid_shape(source.shape)
         eyes, interval_s = model.eye_movement, frame_interval_s(source.times_s)
-        self._extractor = ChannelExtractor(model)
+        self._extractor = ChannelExtractor(model, source, backend)
         self._kalman = KalmanFilter(model.kalman)
         self._eyes: ExactFilter | ParticleFilter = (
             ParticleFilter(eyes, interval_s, backend.generator(seed))
@@ -80,7 +88,7 @@ class Pipeline:
         """Read the source, yielding each batch's first frame and its (n, channels, h, w) maps."""
         start, stop, _ = slice(start, stop).indices(len(self.source))
         if start < stop:
-            yield from self._extractor.batches(self.source, self.backend, start, stop)
+            yield from self._extractor.batches(start, stop)
 
     def saliency(self, channels: Array) -> Array:
         """Return (n, h, w) saliency. This stage has no memory."""
@@ -97,8 +105,7 @@ class Pipeline:
             filtered, particles = self._eyes.update(evidence)
         else:
             filtered, particles = self._eyes.update(evidence), None
-        share = self.model.eye_movement.share
-        return share * filtered + (1 - share) * evidence, particles
+        return mixture(evidence, filtered, self.model), particles
 
 
 @dataclass(frozen=True)

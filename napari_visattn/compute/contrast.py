@@ -1,4 +1,4 @@
-"""The difference between a fine map and a coarse one, without enlarging the coarse one in memory."""
+"""The difference between a fine map and a coarse one."""
 
 from functools import singledispatch
 

@@ -6,6 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 from typing import TypeVar
 
+from napari_visattn.compute.threads import single_threaded_blas
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -33,15 +35,14 @@ def map_ahead(
     pending: deque[Future[R | None]] = deque()
     turn = Event()
     turn.set()
-    pool = ThreadPoolExecutor(threads, "visattn-ahead")
-    try:
-        while True:
-            while len(pending) < threads + 2:
-                pending.append(pool.submit(work, turn, turn := Event()))
-            if (result := pending.popleft().result()) is None:
-                return
-            yield result
-    finally:
-        for future in reversed(pending):  # last first: each waits on the one before it
-            future.cancel()
-        pool.shutdown()
+    with single_threaded_blas(), ThreadPoolExecutor(threads, "visattn-ahead") as pool:
+        try:
+            while True:
+                while len(pending) < threads + 2:
+                    pending.append(pool.submit(work, turn, turn := Event()))
+                if (result := pending.popleft().result()) is None:
+                    return
+                yield result
+        finally:
+            for future in reversed(pending):  # last first: each waits on the one before it
+                future.cancel()

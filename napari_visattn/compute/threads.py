@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from threading import Lock
 
 import cv2
 from threadpoolctl import threadpool_limits
 
 _limit: int | None = None
+_pools = 0
+_pools_lock = Lock()
+_blas_limit = ExitStack()
 
 
 def thread_count() -> int:
@@ -32,3 +36,20 @@ def limit_threads(count: int | None) -> Iterator[None]:
     finally:
         _limit = before
         cv2.setNumThreads(opencv_before)
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Keep BLAS from starting threads under a pool of ours. Pools may overlap in any order."""
+    global _pools
+    with _pools_lock:
+        if not _pools:
+            _blas_limit.enter_context(threadpool_limits(1, "blas"))
+        _pools += 1
+    try:
+        yield
+    finally:
+        with _pools_lock:
+            _pools -= 1
+            if not _pools:
+                _blas_limit.close()

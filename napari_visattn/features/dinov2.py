@@ -1,7 +1,9 @@
 """DINOv2-small patch features (Oquab et al. 2023), from the extra `deep`."""
 
 import importlib.util
+import math
 import os
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -49,23 +51,49 @@ def _network(source: str, gpu: bool) -> Any:
     return network.to(torch.bfloat16 if native else torch.float32).eval()
 
 
+def _run(images: np.ndarray, gpu: bool, forward: Callable[[Any, Any], Any]) -> np.ndarray:
+    """Return `forward(network, pixels)` for all the images, which go through in batches."""
+    network, torch = _network(weights_source(), gpu), require("torch", "deep")
+    torch.set_num_threads(thread_count())
+    mean, deviation = (
+        255 * torch.tensor(values, device=network.device)
+        for values in (IMAGENET_MEAN, IMAGENET_DEVIATION)
+    )
+    size = max(1, BATCH_PATCHES[network.device.type] // math.prod(_patch_grid(images)))
+    outputs = []
+    with torch.inference_mode():
+        for batch in torch.tensor(images).split(size):
+            pixels = ((batch.to(network.device) - mean) / deviation).permute(0, 3, 1, 2)
+            outputs.append(forward(network, pixels.to(network.dtype)).float().cpu())
+    return torch.cat(outputs).numpy()
+
+
+def _patch_grid(images: np.ndarray) -> tuple[int, int]:
+    return images.shape[1] // PATCH_PX, images.shape[2] // PATCH_PX
+
+
 def tokens(images: np.ndarray, *, gpu: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """Return the class tokens (n, 384) and patch tokens (n, rows, columns, 384), as float32.
 
     `images` is (n, height, width, 3) uint8 RGB, with sides that are multiples of 14.
     """
-    network, torch = _network(weights_source(), gpu), require("torch", "deep")
-    torch.set_num_threads(thread_count())
-    rows, columns = (side // PATCH_PX for side in images.shape[1:3])
-    mean, deviation = (
-        255 * torch.tensor(values, device=network.device)
-        for values in (IMAGENET_MEAN, IMAGENET_DEVIATION)
-    )
-    outputs = []
-    with torch.inference_mode():
-        size = max(1, BATCH_PATCHES[network.device.type] // (rows * columns))
-        for batch in torch.tensor(images).split(size):
-            pixels = ((batch.to(network.device) - mean) / deviation).permute(0, 3, 1, 2)
-            outputs.append(network(pixels.to(network.dtype)).last_hidden_state.float().cpu())
-    states = torch.cat(outputs).numpy()
-    return states[:, 0], states[:, 1:].reshape(len(images), rows, columns, DIMENSIONS)
+    states = _run(images, gpu, lambda network, pixels: network(pixels).last_hidden_state)
+    return states[:, 0], states[:, 1:].reshape(len(images), *_patch_grid(images), DIMENSIONS)
+
+
+def layer_tokens(images: np.ndarray, layers: tuple[int, ...], *, gpu: bool = False) -> np.ndarray:
+    """Return the patch tokens after these layers, each standardised, side by side.
+
+    The result is (n, rows, columns, 384 × layers). Layers count from 1, and later ones do not run.
+    """
+    torch = require("torch", "deep")
+
+    def forward(network: Any, pixels: Any) -> Any:
+        states, kept = network.embeddings(pixels), []
+        for number, layer in enumerate(network.encoder.layer[: max(layers)], 1):
+            states = layer(states)
+            if number in layers:
+                kept.append(torch.nn.functional.layer_norm(states[:, 1:].float(), (DIMENSIONS,)))
+        return torch.cat(kept, dim=-1)
+
+    return _run(images, gpu, forward).reshape(len(images), *_patch_grid(images), -1)

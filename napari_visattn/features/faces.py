@@ -23,8 +23,8 @@ STRIDE = 2.5  # in pixels of the cascade's own window
 VOTE_UNITS = 1 << 20  # whole-number votes add up to the same on every device
 EYE_LEVEL = 0.45  # how far down its window a face is looked at
 SIZE_CLASSES = ((0, 0.7), (60, 1.0), (120, 1.6))  # smallest window in pixels, and blur in cells
-EVIDENCE_PER_STAGE = 0.45  # each stage lets through about half of what is no face
-FIRST_TELLING_STAGE = 7
+EVIDENCE_PER_STAGE = 0.9  # in nats: a stage lets through under half of what is no face
+FIRST_TELLING_STAGE = 10
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,118 @@
+"""The fitted models' channels: Itti's five groups, and cues that they lack.
+
+Channels are on the first axis and frames on the second: (channels, n, height, width).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_visattn.attention import itti
+from napari_visattn.attention.camera_motion import unexplained_motion
+from napari_visattn.attention.model import Features
+from napari_visattn.compute.arrays import follow, like, map_means
+from napari_visattn.compute.backend import Array, namespace
+from napari_visattn.compute.contrast import pooled_contrast
+from napari_visattn.compute.separable import Shape, pool
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One channel: which weight of `Saliency` scales it, and how it is smoothed and compressed.
+
+    A channel with a `floor` is measured against its frame's mean plus that floor, so that it
+    tells what stands out whatever the video's contrast.
+    """
+
+    name: str
+    group: str
+    floor: float | None = None
+    memory_s: float = 0.08
+
+
+CHANNELS = (
+    Channel("intensity contrast", "intensity", 0.01),
+    Channel("colour contrast", "colour", 0.01),
+    Channel("orientation contrast", "orientation", 0.005),
+    Channel("flicker contrast", "flicker", 0.001),
+    Channel("motion contrast", "motion", 0.0002),
+    *(Channel(f"{group} pop-out", group) for group in itti.GROUPS),
+    Channel("moving objects", "motion", 0.0005),
+    Channel("recently moving", "motion", 0.0005, memory_s=1.0),
+    Channel("object speed", "motion", 0.01),
+    Channel("fine detail", "intensity", 0.003),
+    Channel("brightness", "intensity", 0.1),
+    Channel("skin tones", "colour", 0.03),
+    Channel("faces", "faces", memory_s=0.4),
+)
+SKIN = ((0.24, 0.11), (-0.12, 0.1))  # the mean and deviation of red-green and of blue-yellow
+GROUP_ENDS = (0, 1, 5, 9, 10, 14)  # in the list that `_opposed` returns
+
+
+def _opposed(features: list[Array]) -> list[Array]:
+    """Split colours and orientations into opposed halves.
+
+    Red among green then has a map to itself, where a signed map would show every item alike.
+    """
+    xp = namespace(features[0])
+    intensity, red_green, blue_yellow, flat, rising, upright, falling, *dynamic = features
+    halves = []
+    for signed in (red_green, blue_yellow, flat - upright, rising - falling):
+        halves += [positive := xp.maximum(signed, 0.0), positive - signed]
+    return [intensity, *halves, *dynamic]
+
+
+def _group_sums(maps: Array) -> list[Array]:
+    xp = namespace(maps)
+    return [
+        xp.sum(maps[a:b, ...], axis=0) for a, b in zip(GROUP_ENDS, GROUP_ENDS[1:], strict=False)
+    ]
+
+
+def measure(levels: dict[int, Array], speed: Array, grid: Shape, settings: Features) -> list[Array]:
+    """Return every channel but the faces, before smoothing, from a pyramid of `itti.pyramid`."""
+    xp = namespace(speed)
+    fine, *coarse = levels
+    features = {number: _opposed(itti.level_features(levels[number], speed)) for number in coarse}
+    scales = itti.centre_surround(features, grid)
+    contrast = sum(scales[1:], scales[0]) / len(scales)
+    now, before = levels[fine][0, 1:, ...], levels[fine][0, :-1, ...]
+    change, object_speed = unexplained_motion(now, before, grid)
+    intensity, *opponents = xp.unstack(levels[coarse[0]][:, 1:, ...])
+    red, blue = (((hue - mean) / sd) ** 2 for hue, (mean, sd) in zip(opponents, SKIN, strict=True))
+    return [
+        *_group_sums(contrast),
+        *_group_sums(itti.compete(contrast, settings)),
+        change * speed,
+        change * speed,
+        object_speed * speed,
+        pooled_contrast(now, intensity, grid),
+        pool(intensity, grid),
+        pool(xp.exp(-0.5 * xp.minimum(red + blue, 40.0)), grid),
+    ]
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The channels' running means, and how many frames they have seen since the last cut."""
+
+    means: tuple[Array | None, ...] = (None,) * len(CHANNELS)
+    frames: int = 0
+
+    def update(
+        self, measured: list[Array], intervals_s: np.ndarray, cuts: np.ndarray
+    ) -> tuple[Array, "Memory"]:
+        """Return the smoothed, compressed channels, and the memory after them."""
+        xp = namespace(measured[0])
+        count = np.arange(len(cuts))
+        seen = 1 + count - np.maximum.accumulate(np.where(cuts, count, -self.frames))
+        means = [
+            follow(maps, np.maximum(-np.expm1(-intervals_s / channel.memory_s), 1 / seen), last)
+            for maps, channel, last in zip(measured, CHANNELS, self.means, strict=True)
+        ]
+        stacked = xp.stack(means)
+        floors = np.array([channel.floor or 0 for channel in CHANNELS])[:, None, None, None]
+        scales = map_means(stacked) * like(floors > 0, stacked)
+        scales = scales + like(np.where(floors > 0, floors, 1), stacked)
+        last = xp.unstack(xp.asarray(stacked[:, -1, ...], copy=True))
+        return xp.log(1 + stacked / scales), Memory(tuple(last), int(seen[-1]))

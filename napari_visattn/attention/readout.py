@@ -1,0 +1,48 @@
+"""The fitted models' readout: a small network that weighs the channels at each location.
+
+Its inputs are each channel at the location, in its wider surroundings, and above and below it,
+which lets it prefer the top of a moving figure. Its output is the logarithm of a gaze density.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_visattn.attention.model import Readout
+from napari_visattn.compute.backend import Array, namespace
+from napari_visattn.compute.separable import Filter, Shape, gaussian, separable
+
+# Each view is a Gaussian's deviation and how far below the location it is centred, in cells.
+VIEWS = ((0.6, 0.0), (3.0, 0.0), (2.0, 3.0), (1.5, -2.5))
+
+
+class Weights(NamedTuple):
+    """`Readout` as arrays. `hidden` is (units, inputs), and `direct` bypasses the units."""
+
+    hidden: Array
+    bias: Array
+    output: Array
+    direct: Array
+
+    @classmethod
+    def of(cls, readout: Readout) -> "Weights":
+        """Return a model's weights, on the host."""
+        return cls(*(np.array(getattr(readout, name), np.float32) for name in cls._fields))
+
+
+def view_filters(grid: Shape) -> list[tuple[Filter, Filter]]:
+    """Return each view's filters down and across."""
+    return [(gaussian(grid[0], sigma, below), gaussian(grid[1], sigma)) for sigma, below in VIEWS]
+
+
+def inputs_of(channels: Array) -> Array:
+    """Turn (channels, n, height, width) maps into (views × channels, n × cells) inputs."""
+    xp = namespace(channels)
+    views = [separable(channels, *filters) for filters in view_filters(channels.shape[-2:])]
+    return xp.reshape(xp.stack(views), (len(VIEWS) * channels.shape[0], -1))
+
+
+def respond(inputs: Array, weights: Weights) -> tuple[Array, Array]:
+    """Return the logit for each column of `inputs`, and the hidden units' activity."""
+    activity = namespace(inputs).maximum(weights.hidden @ inputs + weights.bias[:, None], 0.0)
+    return weights.output @ activity + weights.direct @ inputs, activity

@@ -1,0 +1,32 @@
+import threading
+from itertools import count
+
+import pytest
+
+from napari_visattn.compute.prefetch import map_ahead
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_results_come_in_order(threads):
+    items = (number for number in range(200))
+    assert list(map_ahead(lambda n: n * n, items, threads)) == [n * n for n in range(200)]
+
+
+def test_closing_stops_the_threads_and_the_reading():
+    before, items = threading.active_count(), count()
+    results = map_ahead(str, items, 3)
+    assert next(results) == "0"
+    results.close()
+    assert next(items) < 8
+    assert threading.active_count() == before
+
+
+def test_an_error_in_reading_arrives_after_what_was_read():
+    def items():
+        yield from (1, 2)
+        raise ValueError("cut short")
+
+    results = map_ahead(str, items(), 3)
+    assert [next(results), next(results)] == ["1", "2"]
+    with pytest.raises(ValueError, match="cut short"):
+        next(results)
