@@ -5,7 +5,7 @@ from pathlib import Path
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.sequences import ImageSequence
 from napari_visattn.media.source import FrameSource
-from napari_visattn.media.stills import IMAGE_SUFFIXES
+from napari_visattn.media.suffixes import IMAGE_SUFFIXES
 from napari_visattn.media.timing import DEFAULT_FRAME_RATE
 from napari_visattn.media.video import Video
 from napari_visattn.storage import PathLike

@@ -109,6 +109,12 @@ def _promised_bytes(path: Path, container: InputContainer, stream: VideoStream) 
     return end
 
 
+def _may_reorder(container: InputContainer, stream: VideoStream) -> bool:
+    # H.264 need not announce its B-frames, and AVI has no timestamps that would give them away.
+    codec = stream.codec_context
+    return codec.has_b_frames or (_kind(container) == _AVI and codec.name == "h264")
+
+
 def _from_header(container: InputContainer, stream: VideoStream) -> Packets | None:
     """Use the file's own index, which has decoding times only, if those settle the timing."""
     if _kind(container) not in (_MP4, _AVI) or not 1 < stream.frames == len(stream.index_entries):
@@ -116,13 +122,16 @@ def _from_header(container: InputContainer, stream: VideoStream) -> Packets | No
     position, size, stamp, is_key, is_hidden = np.array(
         [(e.pos, e.size, e.timestamp, e.is_keyframe, e.is_discard) for e in stream.index_entries]
     ).T
-    steps, reorders = np.diff(stamp), stream.codec_context.has_b_frames
+    steps, reorders = np.diff(stamp), _may_reorder(container, stream)
     if is_hidden.any() or steps.min() <= 0 or (reorders and np.ptp(steps) > 0):
         return None
     if _kind(container) == _AVI:
         position = position + 8  # the index points at a chunk's header, a packet at its data
+        shown = stamp
+    else:
+        shown = stamp - stamp[0] + (stream.start_time or 0)
     slot = np.arange(0 if reorders else len(stamp))
-    ticks = np.append(stamp, stamp[-1] + steps[-1])
+    ticks = np.append(shown, shown[-1] + steps[-1])
     return Packets(position, size, stamp, is_key > 0, slot, ticks, is_hidden == 0)
 
 
@@ -155,7 +164,7 @@ def _scan(path: Path, container: InputContainer, stream: VideoStream) -> Packets
     order = np.argsort(stamps, kind="stable")
     count = np.arange(len(order))
     ticks = np.maximum.accumulate(stamps[order] - count) + count  # parts equal timestamps
-    order_unknown = stream.codec_context.has_b_frames and np.array_equal(order, count)
+    order_unknown = _may_reorder(container, stream) and np.array_equal(order, count)
     return Packets(
         position,
         size,

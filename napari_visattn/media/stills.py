@@ -15,11 +15,9 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.media.capture_times import capture_time
 from napari_visattn.media.resampling import resample
 from napari_visattn.media.source import Shape
+from napari_visattn.media.suffixes import IMAGE_SUFFIXES
 from napari_visattn.storage import PathLike
 
-IMAGE_SUFFIXES = (
-    ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".avif", ".ppm", ".pgm",
-)  # fmt: skip
 # Pillow picks a decoder by content, and some of its others start outside programs.
 DECODERS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "PPM", "GIF")
 UPRIGHTING = {

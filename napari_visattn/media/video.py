@@ -116,6 +116,10 @@ class Video:
             closings = self._closings
             suitable = (decoder for decoder in self._idle if decoder.threads == threads)
             decoder = min(suitable, key=lambda decoder: decoder.distance(slot), default=None)
+            # Readers that take turns in different places should not drag one decoder to and fro.
+            is_far = decoder is not None and decoder.distance(slot) == np.inf
+            if is_far and len(self._idle) < MAX_IDLE_DECODERS:
+                decoder = None
             if decoder is not None:
                 self._idle.remove(decoder)
         with self._plain_errors():

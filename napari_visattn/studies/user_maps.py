@@ -19,8 +19,7 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.media.resampling import resample
 from napari_visattn.media.sequences import ImageSequence
 from napari_visattn.media.source import Shape
-from napari_visattn.media.stills import IMAGE_SUFFIXES
-from napari_visattn.media.suffixes import VIDEO_SUFFIXES
+from napari_visattn.media.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from napari_visattn.media.video import Video
 from napari_visattn.metrics.densities import scoring_grid
 from napari_visattn.storage import PathLike

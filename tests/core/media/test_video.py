@@ -203,6 +203,10 @@ def test_times_rounded_to_microseconds_keep_their_frames(tmp_path):
     assert np.array_equal(frame_at(source, np.round(np.arange(200) / 60, 6)), np.arange(200))
 
 
+def test_both_indexes_put_the_first_frame_at_the_same_time_on_the_files_clock(tmp_path, any_size):
+    assert Video(write_video(tmp_path / "v.mp4", 30, options=CLOSED)).start_s == 0
+
+
 def test_a_step_back_decodes_nothing(tmp_path, monkeypatch):
     source = Video(write_video(tmp_path / "v.mp4", 40))
     source.frame(30)
