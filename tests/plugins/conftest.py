@@ -1,10 +1,20 @@
+import gc
 import threading
 
 import pytest
 
 
+@pytest.fixture(scope="session")
+def _quick_collections():
+    """napari collects garbage for each layer that goes: spare it everything imported so far."""
+    import napari.qt  # noqa: F401
+
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture
-def viewer(make_napari_viewer):
+def viewer(_quick_collections, make_napari_viewer):
     """A napari window that is not shown. No job of ours may outlive it."""
     made = make_napari_viewer()
     yield made

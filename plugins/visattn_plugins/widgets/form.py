@@ -32,8 +32,8 @@ class Fields(QWidget):
         self.rows.setVerticalSpacing(4)
         self.rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
 
-    def add(self, label: str, control: Any, help: str) -> None:
-        """Append a Qt or magicgui control, with `help` as the tooltip of both."""
+    def add(self, label: str, control: Any, help: str, at: int = -1) -> None:
+        """Add a Qt or magicgui control, with `help` as the tooltip of both."""
         name, control = QLabel(label), native(control)
         name.setTextFormat(Qt.TextFormat.PlainText)
         name.setWordWrap(True)
@@ -43,7 +43,7 @@ class Fields(QWidget):
         control.setMinimumWidth(100)
         control.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         control.installEventFilter(self)
-        self.rows.addRow(name, control)
+        self.rows.insertRow(at, name, control)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Let the wheel scroll the dock, and not change whichever control it passes over."""
@@ -107,7 +107,7 @@ class ParameterForm(QWidget, Generic[P]):
                 control = self.controls[prefix + name] = _control(kind, description)
                 control.changed.connect(partial(self._edit, prefix + name))
                 fields = advanced if description.advanced else basic
-                fields.add(_label(name, description), control, _help(description))
+                fields.add(_label(name, kind, description), control, _help(description))
         if basic.rows.rowCount():
             column.addWidget(basic)
         for field in dataclasses.fields(group):
@@ -152,7 +152,7 @@ def _control(kind: Any, description: Description) -> Any:
     box.max = kind(LARGEST if description.maximum is None else min(description.maximum, LARGEST))
     box.adaptive_step = True
     box.native.setKeyboardTracking(False)
-    if 0 < len(description.unit) <= LONGEST_SUFFIX:
+    if _unit_fits_box(kind, description):
         box.native.setSuffix(f" {description.unit}")
     return box
 
@@ -163,11 +163,16 @@ def _decimals(value: float, minimum: float) -> int:
     return min(-math.floor(math.log10(min(sizes))), 9)
 
 
-def _label(name: str, description: Description) -> str:
+def _unit_fits_box(kind: Any, description: Description) -> bool:
+    return kind is float and 0 < len(description.unit) <= LONGEST_SUFFIX
+
+
+def _label(name: str, kind: Any, description: Description) -> str:
     if description.unit and name.endswith(UNIT_ENDINGS):
         name = name.rpartition("_")[0]
     label = name.replace("_", " ").capitalize()
-    return f"{label} ({description.unit})" if len(description.unit) > LONGEST_SUFFIX else label
+    plain = not description.unit or _unit_fits_box(kind, description)
+    return label if plain else f"{label} ({description.unit})"
 
 
 def _help(description: Description) -> str:

@@ -82,13 +82,15 @@ class Runner(QWidget):
     """A progress bar with Cancel while work runs, and a line for its outcome afterwards.
 
     Callbacks run in the window's thread, and never for work that was cancelled or replaced.
-    Closing `panel` cancels the work.
+    Closing `panel` cancels the work. `idle`, a Run button say, shows in the bar's place while
+    nothing runs.
     """
 
     busy_changed = Signal(bool)
     cancelled = Signal()
+    failed = Signal(object)
 
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panel: Panel, idle: QWidget | None = None) -> None:
         super().__init__()
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
@@ -100,8 +102,13 @@ class Runner(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
+        self._idle = idle
+        if idle is not None:
+            layout.addWidget(idle)
         layout.addWidget(self._progress)
         layout.addWidget(self.note)
+        self.problem = ""
+        """Why the latest work failed, if it did."""
         self._job: Job | None = None
         self._on_result: Callable[[Any], object] | None = None
         self._on_partial: Callable[[Any], object] | None = None
@@ -132,6 +139,7 @@ class Runner(QWidget):
             self._job.cancelled = True
         self._job = Job(work, self._job, every_partial)
         self._on_result, self._on_partial = on_result, on_partial
+        self.problem = ""
         self._job.start()
         self.bar.setRange(0, 0)
         self._set_busy(True)
@@ -157,11 +165,15 @@ class Runner(QWidget):
 
     def fail(self, error: Exception) -> None:
         """Show an error, from the work or from anything else in the dock."""
-        self.note.say(explain(error), "error")
+        self.problem = explain(error)
+        self.note.say(self.problem, "error")
+        self.failed.emit(error)
 
     def _set_busy(self, busy: bool) -> None:
         self._progress.setVisible(busy)
-        self.note.say("")
+        if self._idle is not None:
+            self._idle.setVisible(not busy)
+        self.note.say("Starting" if busy else "", "hint")
         if busy:
             self._timer.start()
         else:

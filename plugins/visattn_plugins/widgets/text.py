@@ -3,14 +3,14 @@
 import html
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QLabel, QSizePolicy
+from qtpy.QtWidgets import QGraphicsOpacityEffect, QLabel, QSizePolicy
 
 # Mid-tones, which read on the dark theme and on the light one.
 STYLES = {
     "plain": "",
-    "hint": "color: #858c96;",
-    "warning": "color: #c98a00;",
-    "error": "color: #e8603c;",
+    "hint": "",
+    "warning": "color: #bf7d00;",
+    "error": "color: #e0522d;",
     "heading": "font-weight: bold;",
 }
 
@@ -31,6 +31,9 @@ class Note(QLabel):
         policy = self.sizePolicy()
         policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
         self.setSizePolicy(policy)
+        self._faintness = QGraphicsOpacityEffect(self)
+        self._faintness.setOpacity(0.68)
+        self.setGraphicsEffect(self._faintness)
         self.say(text, style)
 
     def say(self, text: str, style: str = "plain") -> None:
@@ -38,6 +41,7 @@ class Note(QLabel):
         self.setText(text)
         if self.styleSheet() != STYLES[style]:
             self.setStyleSheet(STYLES[style])
+        self._faintness.setEnabled(style == "hint")
         # Showing a label that has no parent yet would open it as a window.
         if self.parent() is not None or not text:
             self.setVisible(bool(text))

@@ -1,0 +1,27 @@
+"""`visattn view`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from napari_visattn.api.viewer import view
+
+
+def command(
+    path: Annotated[
+        Path,
+        typer.Argument(help="A video, a still, a study table, a folder or a stored result."),
+    ],
+    gaze: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Gaze to draw on the video. Repeat it for more files."),
+    ] = None,
+    screenshot: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT.png", help="Save a picture of the window, and close it."),
+    ] = None,
+) -> None:
+    """Open the viewer on your own files."""
+    if saved := view(path, gaze or (), screenshot=screenshot):
+        print(f"Saved a screenshot of the viewer as {saved}")

@@ -1,0 +1,142 @@
+"""Our layers in one viewer, and where they sit."""
+
+from collections.abc import Callable
+from typing import Any
+
+import napari.layers
+import numpy as np
+
+from napari_visattn.media.source import FrameSource, Shape
+from visattn_plugins.attention.stacks import Frames, Stack
+
+PICTURE = "picture"
+AXES = ("frame", "y", "x")
+GAP = 0.02
+"""The space between two pictures side by side, as a share of their width."""
+
+
+def picture_options(source: FrameSource) -> dict[str, Any]:
+    """Return the keywords for an image layer of a source's `Frames`."""
+    aspect = float(getattr(source, "pixel_aspect", 1))
+    return {
+        "name": source.name,
+        "axis_labels": AXES,
+        "rgb": True,
+        "contrast_limits": (0, 255),
+        "interpolation2d": "linear",
+        "affine": np.diag([1, 1, aspect, 1]),
+    }
+
+
+def placement_of(picture: napari.layers.Image) -> np.ndarray:
+    """Return the 4×4 matrix that takes a layer's (frame, row, column) to the world."""
+    corners = np.vstack([np.zeros(picture.ndim), np.eye(picture.ndim)])
+    origin, *ends = (np.array(picture.data_to_world(corner)) for corner in corners)
+    matrix = np.eye(4)
+    matrix[3 - picture.ndim : 3, 3 - picture.ndim :] = np.column_stack([*(ends - origin), origin])
+    return matrix
+
+
+class Canvas:
+    """Keeps each layer under a key, and reuses it, so that the user's choices outlast a clip.
+
+    The picture may be a layer of the user's own, which is never changed or removed.
+    """
+
+    def __init__(self, layers: Any) -> None:
+        self.picture: napari.layers.Image | None = None
+        self.placement = np.eye(4)
+        self._list = layers
+        self._own: dict[str, Any] = {}
+        self._size = (1, 1, 1)
+
+    def get(self, key: str) -> Any:
+        """Return the layer under `key`, unless the user has deleted it."""
+        layer = self._own.get(key)
+        return layer if layer is not None and layer in self._list else None
+
+    def owns(self, layer: Any) -> bool:
+        """Return whether this is one of our layers."""
+        return any(layer is own for own in self._own.values())
+
+    def show_source(self, source: FrameSource, layer: napari.layers.Image | None) -> None:
+        """Make `layer` the picture, or else a layer of our own that shows `source`."""
+        self._size = (len(source), *source.shape)
+        if layer is None:
+            options = picture_options(source)
+            layer = self.put(PICTURE, napari.layers.Image, Frames(source), options)
+        elif layer is not self.get(PICTURE):
+            self.remove(PICTURE)
+            if isinstance(layer.data, Frames):
+                self._own[PICTURE] = layer
+        self.picture, self.placement = layer, placement_of(layer)
+        others = [at for at, each in enumerate(self._list) if self.owns(each) and each is not layer]
+        if others and others[0] < self._list.index(layer):
+            self._list.move(self._list.index(layer), others[0])
+
+    def put(
+        self, key: str, kind: type, data: Any, options: dict[str, Any], **style: Any
+    ) -> napari.layers.Layer:
+        """Show `data` with `options`. `style` applies only if the layer has to be made."""
+        if (layer := self.get(key)) is None:
+            layer = self._own[key] = kind(data, **options, **style)
+            marks = [
+                at
+                for at, each in enumerate(self._list)
+                if self.owns(each) and not isinstance(each, napari.layers.Image)
+            ]
+            under_marks = marks and kind is napari.layers.Image
+            selected = self._list.selection.active
+            self._list.insert(marks[0] if under_marks else len(self._list), layer)
+            if selected is not None and kind is not napari.layers.Image:
+                self._list.selection.active = selected
+        else:
+            layer.data = data
+            for name, value in options.items():
+                if name not in ("rgb", "contrast_limits", "interpolation2d"):
+                    setattr(layer, name, value)
+        return layer
+
+    def put_map(
+        self,
+        key: str,
+        name: str,
+        read: Callable[[int], np.ndarray | None],
+        grid: Shape,
+        *,
+        beside: bool = False,
+        **style: Any,
+    ) -> napari.layers.Image:
+        """Lay maps over the whole picture. Where `read` has none yet, they are NaN and clear."""
+        frames, height, width = self._size
+        blank = np.full(grid, np.nan, np.float32)
+
+        def frame(index: int) -> np.ndarray:
+            found = read(index)
+            return blank if found is None else np.broadcast_to(found, grid)
+
+        scale = np.array([1, height / grid[0], width / grid[1]])
+        options = {"name": name, "scale": scale, "translate": (scale - 1) / 2}
+        options["affine"] = self.place(beside)
+        data = Stack(frame, (frames, *grid), np.float32)
+        style = {"rgb": False, "interpolation2d": "cubic", "contrast_limits": (0, 1)} | style
+        return self.put(key, napari.layers.Image, data, options, **style)
+
+    def place(self, beside: bool = False) -> np.ndarray:
+        """Return the picture's matrix, or that of a second picture on its right."""
+        shift = np.eye(4)
+        shift[2, 3] = beside * self._size[2] * (1 + GAP)
+        return self.placement @ shift
+
+    def remove(self, *keys: str) -> None:
+        """Take these layers away."""
+        for key in keys:
+            layer = self.get(key)
+            self._own.pop(key, None)
+            if layer is not None:
+                self._list.remove(layer)
+
+    def clear(self) -> None:
+        """Take all our layers away."""
+        self.picture = None
+        self.remove(*reversed(self._own))

@@ -1,0 +1,24 @@
+"""Colour maps that are clear where a map is low, so that the picture stays visible."""
+
+import numpy as np
+from napari.utils.colormaps import Colormap, ensure_colormap
+
+LEVELS = np.linspace(0, 1, 32)
+
+
+def fading(name: str, start: float = 0.3) -> Colormap:
+    """Return the brighter part of one of napari's colour maps, fading in from clear."""
+    colours = ensure_colormap(name).map(start + (1 - start) * LEVELS)
+    colours[:, 3] = np.sqrt(LEVELS)
+    return Colormap(colours, name=f"clear to {name}")
+
+
+def diverging() -> Colormap:
+    """Return orange below zero, clear at zero and blue above, as the timeline's two curves are."""
+    colours = [(0.9, 0.62, 0, 1), (0.9, 0.62, 0, 0), (0.34, 0.7, 0.91, 0), (0.34, 0.7, 0.91, 1)]
+    return Colormap(colours, controls=[0, 0.499, 0.501, 1], name="orange, clear, blue")
+
+
+def density_style() -> dict[str, object]:
+    """Return the look of a density, which is scaled to each frame's peak."""
+    return {"colormap": fading("inferno"), "opacity": 0.7, "auto_contrast": True}

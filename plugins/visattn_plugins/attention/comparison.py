@@ -1,0 +1,186 @@
+"""A second model, a baseline or the user's own maps: over, beside or minus the first."""
+
+from functools import partial
+from pathlib import Path
+
+import napari.layers
+import numpy as np
+from qtpy.QtWidgets import QComboBox, QFileDialog
+
+from napari_visattn.attention.live_model import ModelStages
+from napari_visattn.attention.model_files import SHIPPED
+from napari_visattn.compute.device import choose_backend
+from napari_visattn.errors import VisattnError
+from napari_visattn.metrics.densities import as_densities, scoring_grid
+from napari_visattn.studies.live_predictor import predictor_stage
+from napari_visattn.studies.predictors import ModelPredictor, Predictor, Stimulus, predictor_of
+from napari_visattn.studies.scoring_settings import BASELINES
+from napari_visattn.studies.user_maps import UserMaps
+from visattn_plugins.attention.canvas import picture_options
+from visattn_plugins.attention.colours import density_style, diverging, fading
+from visattn_plugins.attention.gaze_layers import GazeLayers
+from visattn_plugins.attention.maps_runner import MapsRunner, Plan
+from visattn_plugins.attention.model_box import MODEL_FILES
+from visattn_plugins.attention.session import Session
+from visattn_plugins.attention.stacks import Frames
+from visattn_plugins.attention.tracks import NSS
+from visattn_plugins.widgets.form import Fields
+from visattn_plugins.widgets.panel import Fold, Panel
+from visattn_plugins.widgets.text import Note
+
+NOTHING, MODEL_FILE, MAPS_FILE, MAPS_FOLDER = (
+    "nothing",
+    "a model file…",
+    "my maps, in a file…",
+    "my maps, in a folder…",
+)
+SIDE_BY_SIDE, DIFFERENCE, ON_TOP = VIEWS = ("side by side", "difference", "on top")
+KEYS = {
+    SIDE_BY_SIDE: "The model is on the left, and {} on the right.",
+    DIFFERENCE: "Blue where the model expects more gaze, orange where {} does.",
+    ON_TOP: "The model is in red and yellow, and {} in green.",
+}
+RIGHT_PICTURE = "right picture"
+
+
+class Comparison(Fold):
+    """Runs the other predictor, and draws it against `first`."""
+
+    def __init__(self, session: Session, panel: Panel, first: MapsRunner) -> None:
+        self.choices, self.views, fields = QComboBox(), QComboBox(), Fields()
+        self.choices.addItems([NOTHING, *SHIPPED, *BASELINES, MODEL_FILE, MAPS_FILE, MAPS_FOLDER])
+        self.views.addItems(VIEWS)
+        fields.add("With", self.choices, "centre is the floor, and observers the ceiling.")
+        fields.add("Show", self.views, "How the two densities are drawn.")
+        self.key, self.maps = Note(), MapsRunner(session, panel, f"{NSS}, compared")
+        super().__init__("Compare", fields, self.key, self.maps)
+        self._session, self._first = session, first
+        self._predictor: Predictor | None = None
+        self._own: dict[str, Predictor] = {}
+        self._stages: ModelStages | None = None
+        self._right_gaze = GazeLayers(session.canvas, beside=True)
+        self._hid_density = False
+        self.choices.textActivated.connect(self.choose)
+        self.views.currentTextChanged.connect(lambda: self._arrange())
+        self.maps.redrawn.connect(self._redraw)
+        first.redrawn.connect(self._redraw)
+        panel.listen(session.source_changed, self._start_over)
+        panel.listen(session.gaze_changed, self._follow_gaze)
+        panel.listen(session.frame_changed, self._right_gaze.move)
+
+    def choose(self, choice: str) -> None:
+        """Compare with an entry of the list."""
+        try:
+            self.compare(None if choice == NOTHING else self._ask(choice))
+        except VisattnError as error:
+            self.compare(None)
+            self.maps.fail(error)
+
+    def compare(self, predictor: Predictor | None) -> None:
+        """Compare with this predictor, or stop comparing."""
+        self._predictor = predictor
+        if predictor is not None:
+            self._own[predictor.name] = predictor
+            if self.choices.findText(predictor.name) < 0:
+                self.choices.insertItem(1, predictor.name)
+            self.set_open(True)
+        self.choices.setCurrentText(NOTHING if predictor is None else predictor.name)
+        self._start_over()
+
+    def _ask(self, choice: str) -> Predictor | None:
+        if choice == MODEL_FILE:
+            name = QFileDialog.getOpenFileName(self, "Choose a model", "", MODEL_FILES)[0]
+            return predictor_of(Path(name)) if name else self._predictor
+        if choice == MAPS_FILE:
+            name = QFileDialog.getOpenFileName(self, "Choose a .npy file or a video of maps")[0]
+        elif choice == MAPS_FOLDER:
+            name = QFileDialog.getExistingDirectory(self, "Choose a folder with each clip's maps")
+        else:
+            return self._own.get(choice) or predictor_of(choice)
+        return UserMaps(Path(name)) if name else self._predictor
+
+    def _start_over(self) -> None:
+        self.maps.clear()
+        self._stages = None
+        self._compute()
+        self._arrange()
+
+    def _follow_gaze(self) -> None:
+        self._compute()
+        self._show_right_gaze()
+
+    def _compute(self) -> None:
+        session, predictor = self._session, self._predictor
+        if predictor is None or session.source is None:
+            return
+        name = session.source.name if session.clip is None else session.clip.name
+        stimulus, device = Stimulus(session.source, name, session.shown_gaze), session.device
+
+        def build() -> Plan:
+            backend = choose_backend(device)
+            if isinstance(predictor, ModelPredictor):
+                stages = ModelStages.build(stimulus.source, predictor.model, backend, self._stages)
+                self._stages = stages
+                return Plan(stages.stages, backend, predictor.trained_on(stimulus))
+            stage = predictor_stage(predictor, stimulus, backend)
+            return Plan([stage], backend, predictor.trained_on(stimulus))
+
+        self.maps.compute(predictor.name, build)
+
+    @property
+    def _view(self) -> str | None:
+        idle = self._predictor is None or self._session.source is None
+        return None if idle else self.views.currentText()
+
+    def _arrange(self) -> None:
+        canvas, source, view = self._session.canvas, self._session.source, self._view
+        was_wide = canvas.get(RIGHT_PICTURE) is not None
+        canvas.remove(*(other for other in VIEWS if other != view))
+        if view != SIDE_BY_SIDE:
+            canvas.remove(RIGHT_PICTURE)
+        if (density := canvas.get("density")) is not None and (self._hid_density or view):
+            density.visible = view != DIFFERENCE
+        self._hid_density = view == DIFFERENCE
+        self.key.say("")
+        if view is not None and source is not None and self._predictor is not None:
+            name, grid = self._predictor.name, scoring_grid(source.shape)
+            self.key.say(KEYS[view].format(name), "hint")
+            read, style = partial(self._on_grid, self.maps), density_style()
+            if view == SIDE_BY_SIDE:
+                options = picture_options(source) | {"name": f"{source.name} (right)"}
+                options["affine"] = canvas.place(beside=True)
+                canvas.put(RIGHT_PICTURE, napari.layers.Image, Frames(source), options)
+            elif view == ON_TOP:
+                style["colormap"] = fading("viridis")
+            else:
+                name, style = f"model minus {name}", {"colormap": diverging(), "opacity": 0.9}
+                style["contrast_limits"] = (-1, 1)
+            shown = self._difference if view == DIFFERENCE else read
+            canvas.put_map(view, name, shown, grid, beside=view == SIDE_BY_SIDE, **style)
+        self._show_right_gaze()
+        if was_wide or view == SIDE_BY_SIDE:
+            self._session.viewer.reset_view()
+
+    def _show_right_gaze(self) -> None:
+        session = self._session
+        if self._view == SIDE_BY_SIDE:
+            self._right_gaze.show(session.shown_gaze, session.gaze, session.frame)
+        else:
+            self._right_gaze.remove()
+
+    def _on_grid(self, maps: MapsRunner, frame: int) -> np.ndarray | None:
+        density, source = maps.read("density", frame), self._session.source
+        if density is None or source is None:
+            return None
+        return as_densities(density[None], scoring_grid(source.shape))[0]
+
+    def _difference(self, frame: int) -> np.ndarray | None:
+        """Return the first density minus the second, as a share of the higher peak."""
+        first, second = self._on_grid(self._first, frame), self._on_grid(self.maps, frame)
+        if first is None or second is None:
+            return None
+        return (first - second) / max(first.max(), second.max())
+
+    def _redraw(self) -> None:
+        if self._view and (layer := self._session.canvas.get(self._view)) is not None:
+            layer.refresh(extent=False)

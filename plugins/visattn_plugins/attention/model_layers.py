@@ -1,0 +1,132 @@
+"""The model's layers: a few from the start, and the rest on request."""
+
+from dataclasses import replace
+from functools import partial
+
+import napari.layers
+import numpy as np
+from qtpy.QtWidgets import QMenu
+
+from napari_visattn.attention.channels import channel_names
+from napari_visattn.attention.grid import grid_shape
+from napari_visattn.compute.device import choose_backend
+from napari_visattn.metrics.densities import scoring_grid
+from napari_visattn.studies.agreement import observers_density
+from visattn_plugins.attention.colours import density_style, fading
+from visattn_plugins.attention.maps_runner import MapsRunner
+from visattn_plugins.attention.session import Session
+
+MAPS = {
+    "uncertainty": ("uncertainty", "gray"),
+    "saliency": ("saliency", "viridis"),
+    "stochastic": ("stochastic saliency", "viridis"),
+    "density": ("gaze density", None),
+}
+"""Each stage's output, from the bottom of the layer list up, with its name and colours."""
+PARTICLES, HEAT = "particles", "observers' heat map"
+CHANNEL = "channel: "
+STATE_COLOURS = np.array([(0.34, 0.7, 0.91, 0.9), (0.9, 0.62, 0, 0.9)])
+
+
+class ModelLayers:
+    """Shows what `maps` has computed."""
+
+    def __init__(self, session: Session, maps: MapsRunner) -> None:
+        self._session, self._canvas, self._maps = session, session.canvas, maps
+        self._channels: set[str] = set()
+
+    def show(self, *, restore: bool = False) -> None:
+        """Fit the layers to the pictures. `restore` brings back those that the user deleted."""
+        for key in MAPS:
+            if restore or self._canvas.get(key) is not None:
+                self._show_map(key)
+        self._channels = {name for name in self._channels if self._canvas.get(CHANNEL + name)}
+        for name in self._channels:
+            self._show_channel(name)
+        self.show_heat(only_if_shown=True)
+        self.redraw()
+
+    def redraw(self) -> None:
+        """Take the newest maps for the frame on screen."""
+        for key in (*MAPS, *(CHANNEL + name for name in self._channels)):
+            if (layer := self._canvas.get(key)) is not None:
+                layer.refresh(extent=False)
+        self.move_particles()
+
+    def fill_menu(self, menu: QMenu) -> None:
+        """List the layers that can be added."""
+        menu.clear()
+        heat = menu.addAction("Observers' heat map", self.show_heat)
+        heat.setEnabled(self._session.gaze is not None)
+        menu.addAction("Particles (switches to the particle filter)", self.show_particles)
+        channels = menu.addMenu("Feature channel")
+        for name in channel_names(self._session.model):
+            channels.addAction(name, partial(self.show_channel, name))
+        menu.addSeparator()
+        for key, (name, _) in reversed(MAPS.items()):
+            menu.addAction(name.capitalize(), partial(self._reveal, key))
+
+    def show_channel(self, name: str) -> None:
+        """Add a layer for one feature channel."""
+        self._channels.add(name)
+        self._show_channel(name).visible = True
+        self._maps.wants_first_stage = True
+        self._maps.follow()
+
+    def show_heat(self, *, only_if_shown: bool = False) -> None:
+        """Add a layer for where the observers looked on each frame."""
+        source, gaze = self._session.source, self._session.shown_gaze
+
+        def read(frame: int) -> np.ndarray | None:
+            if gaze is None:
+                return None
+            return observers_density(gaze, frame, frame + 1, choose_backend("cpu"))[0]
+
+        if source is not None and (not only_if_shown or self._canvas.get(HEAT) is not None):
+            style = density_style() | {"colormap": fading("viridis")}
+            self._canvas.put_map(HEAT, HEAT, read, scoring_grid(source.shape), **style)
+
+    def show_particles(self) -> None:
+        """Add a layer for the particles, which only the particle filter has."""
+        source, model = self._session.source, self._session.model
+        assert source is not None
+        options = {"affine": self._canvas.place()[1:, 1:]}
+        style = {"name": PARTICLES, "size": max(source.shape) / 160, "border_width": 0}
+        self._canvas.put(PARTICLES, napari.layers.Points, np.empty((0, 2)), options, **style)
+        eyes = replace(model.eye_movement, method="particles")
+        self._session.tune(replace(model, eye_movement=eyes))
+
+    def move_particles(self) -> None:
+        """Show the particles of the frame on screen: passive in blue, and active in orange."""
+        layer, source = self._canvas.get(PARTICLES), self._session.source
+        if layer is None or source is None:
+            return
+        particles = self._maps.read("particles", self._session.frame)
+        if particles is None:
+            layer.data = layer.data[:0]
+        else:
+            layer.data = particles[:, 1::-1] * source.shape - 0.5
+            layer.face_color = STATE_COLOURS[particles[:, 2].astype(int)]
+
+    def _reveal(self, key: str) -> None:
+        self._show_map(key).visible = True
+
+    def _show_map(self, key: str) -> napari.layers.Image:
+        name, colours = MAPS[key]
+        style = density_style()
+        if colours is not None:
+            style |= {"colormap": fading(colours), "visible": False}
+        read = partial(self._maps.read, key)
+        return self._canvas.put_map(key, name, read, self._grid(), **style)
+
+    def _show_channel(self, name: str) -> napari.layers.Image:
+        def read(frame: int) -> np.ndarray | None:
+            names, channels = channel_names(self._session.model), self._maps.read("channels", frame)
+            return channels[names.index(name)] if channels is not None and name in names else None
+
+        style = density_style() | {"colormap": fading("viridis")}
+        return self._canvas.put_map(CHANNEL + name, CHANNEL + name, read, self._grid(), **style)
+
+    def _grid(self) -> tuple[int, int]:
+        assert self._session.source is not None
+        return grid_shape(self._session.source.shape)

@@ -1,0 +1,92 @@
+"""Opening what the user chose, in a worker: first the pictures, and then the gaze on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.aligned import AlignedGaze
+from napari_visattn.gaze.aligning import align
+from napari_visattn.gaze.readers.detect import read_gaze
+from napari_visattn.media.source import FrameSource
+from napari_visattn.progress import Progress, Work
+from napari_visattn.storage import PathLike
+from napari_visattn.studies.study import Clip, Study
+from napari_visattn.studies.table import read_study, study_of
+from visattn_plugins.attention.sample import sample_study
+
+
+@dataclass(frozen=True)
+class Opened:
+    """Pictures and what goes with them. `layer` is set if they are in a layer already.
+
+    Pictures in memory have no study. `problem` says why there is no gaze though there are files.
+    """
+
+    source: FrameSource
+    study: Study | None = None
+    clip_name: str = ""
+    layer: Any = None
+    stored: Any = None
+    gaze_files: tuple[Path, ...] = ()
+    gaze: AlignedGaze | None = None
+    problem: VisattnError | None = None
+
+
+def open_video(path: PathLike, gaze_files: Sequence[Path]) -> Work[Opened]:
+    """Open a video, a still or a folder of frames."""
+    return (yield from open_clip(study_of(path, gaze_files)))
+
+
+def open_study(path: PathLike) -> Work[Opened]:
+    """Open the first clip of a study table."""
+    yield Progress(f"Reading {Path(path).name}", 0, 0)
+    return (yield from open_clip(read_study(path)))
+
+
+def open_sample_study() -> Work[Opened]:
+    """Open the first clip of the synthetic study."""
+    yield Progress("Making the synthetic sample", 0, 0)
+    return (yield from open_study(sample_study()))
+
+
+def open_clip(study: Study, name: str | None = None) -> Work[Opened]:
+    """Open one clip, and hand over its pictures as a partial result while its gaze is read."""
+    clip = study.clips[0] if name is None else study.clip(name)
+    yield Progress(f"Opening {clip.path.name}", 0, 0)
+    source = clip.open_source()
+    source.frame(0)
+    opened = of_clip(source, study, clip)
+    yield Progress("Reading gaze", 0, 0, opened)
+    return (yield from with_gaze(opened))
+
+
+def of_clip(source: FrameSource, study: Study, clip: Clip) -> Opened:
+    """Return a clip's pictures, with its gaze yet to be read."""
+    files = tuple(dict.fromkeys(row.gaze for row in clip.rows))
+    return Opened(source, study, clip.name, gaze_files=files)
+
+
+def with_gaze_files(opened: Opened, files: Sequence[Path]) -> Opened:
+    """Return the same pictures as a study of their own, with these files yet to be read."""
+    opened = replace(opened, gaze_files=tuple(files), gaze=None, problem=None)
+    if opened.study is None:
+        return opened
+    study = study_of(opened.study.clip(opened.clip_name).path, files)
+    return replace(opened, study=study, clip_name=study.clips[0].name)
+
+
+def with_gaze(opened: Opened) -> Work[Opened]:
+    """Read and align the gaze. If that fails, the pictures stay open."""
+    yield Progress("Reading gaze", 0, 0)
+    source, gaze = opened.source, None
+    try:
+        if opened.gaze_files and opened.study is not None:
+            gaze = opened.study.clip(opened.clip_name).gaze(source)
+        elif opened.gaze_files:
+            files = (read_gaze(file, video_size=source.shape[::-1]) for file in opened.gaze_files)
+            gaze = AlignedGaze([t for file in files for t in align(file, source).traces], source)
+    except VisattnError as error:
+        return replace(opened, gaze=None, problem=error.with_traceback(None))
+    return replace(opened, gaze=gaze, problem=None)

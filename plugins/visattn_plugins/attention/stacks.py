@@ -1,0 +1,60 @@
+"""Layer data that is made a frame at a time. A plain class slices far faster than Dask does."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from napari.utils.notifications import show_warning
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.media.source import FrameSource
+
+
+class Stack:
+    """An array whose first axis is time, and whose frames come from `read`."""
+
+    def __init__(
+        self, read: Callable[[int], np.ndarray], shape: tuple[int, ...], dtype: Any
+    ) -> None:
+        self.read, self.shape, self.dtype = read, shape, np.dtype(dtype)
+        self.ndim, self.size = len(shape), math.prod(shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        when, *where = key if isinstance(key, tuple) else (key,)
+        if when is Ellipsis:
+            when, where = slice(None), [Ellipsis, *where]
+        chosen = range(len(self))[when]
+        if isinstance(chosen, int):
+            return self.read(chosen)[tuple(where)]
+        if len(chosen) == 1:
+            return self.read(chosen[0])[tuple(where)][None]
+        part = np.broadcast_to(0, self.shape[1:])[tuple(where)].shape
+        frames = np.empty((len(chosen), *part), self.dtype)
+        for row, index in enumerate(chosen):
+            frames[row] = self.read(index)[tuple(where)]
+        return frames
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+
+class Frames(Stack):
+    """A source's pictures. One that cannot be read is grey, and the first such is reported."""
+
+    def __init__(self, source: FrameSource) -> None:
+        super().__init__(self._frame, (len(source), *source.shape, 3), np.uint8)
+        self.source = source
+        self._warned = False
+
+    def _frame(self, index: int) -> np.ndarray:
+        try:
+            return self.source.frame(index)
+        except VisattnError as error:
+            if not self._warned:
+                self._warned = True
+                show_warning(str(error))
+            return np.full(self.shape[1:], 128, np.uint8)

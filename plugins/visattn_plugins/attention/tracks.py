@@ -1,0 +1,57 @@
+"""What the timeline can draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+NSS = "NSS"
+"""The name of the model's own track."""
+MOMENT_S = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One value a frame. NaN is a gap. Without a `label`, the key shows the track's name."""
+
+    values: np.ndarray
+    label: str = ""
+
+    def thinned(self, times_s: np.ndarray, frames: slice, most: int) -> tuple[np.ndarray, ...]:
+        """Return times and values for these frames, averaged down to at most `most` points."""
+        times_s, values = times_s[frames], self.values[frames]
+        starts = np.arange(0, len(values), -(-len(values) // most) or 1)
+        counts = np.add.reduceat(np.isfinite(values), starts, dtype=float)
+        sums = np.add.reduceat(np.nan_to_num(values), starts, dtype=float)
+        return times_s[starts], sums / np.where(counts > 0, counts, np.nan)
+
+    def lowest(self, times_s: np.ndarray, count: int = 10) -> list[int]:
+        """Return the frames of the lowest moments, lowest first and at least a second apart.
+
+        A moment is the mean over `MOMENT_S` each way, so that one stray sample does not make one.
+        """
+        known = np.isfinite(self.values)
+        first, last = np.searchsorted(times_s, times_s + np.array([[-MOMENT_S], [MOMENT_S]]))
+        sums, counts = (
+            np.append(0, np.cumsum(each)) for each in (np.nan_to_num(self.values), known)
+        )
+        means = (sums[last] - sums[first]) / np.maximum(counts[last] - counts[first], 1)
+        means[~known] = np.inf
+        frames: list[int] = []
+        while len(frames) < count and np.isfinite(means.min()):
+            frames.append(int(means.argmin()))
+            means[np.abs(times_s - times_s[frames[-1]]) < 1] = np.inf
+        return frames
+
+
+@dataclass(frozen=True, eq=False)
+class Spans:
+    """Stretches of time on one band, coloured by their labels."""
+
+    start_s: Sequence[float] | np.ndarray
+    stop_s: Sequence[float] | np.ndarray
+    labels: Sequence[str] | np.ndarray
+
+
+Track: TypeAlias = Curve | Spans

@@ -1,0 +1,69 @@
+"""What a dropped file or folder is. Light, since napari asks about every file that it opens."""
+
+import json
+import re
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from napari_visattn.media.suffixes import VIDEO_SUFFIXES
+
+Kind: TypeAlias = Literal["video", "still", "study", "gaze", "images", "maps", "epitome", "model"]
+
+STORED: dict[str, Kind] = {
+    "visattn-maps": "maps",
+    "visattn-epitome": "epitome",
+    "visattn-model": "model",
+}
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+def kind_of(path: Path) -> Kind:
+    """Return how to open `path`. Anything unknown goes to the gaze readers, which say why not."""
+    from napari_visattn.media.stills import IMAGE_SUFFIXES
+
+    suffix = path.suffix.lower()
+    if stored := _stored_kind(path):
+        return stored
+    if path.is_dir():
+        return _kind_of_folder(path)
+    if suffix in VIDEO_SUFFIXES:
+        return "video"
+    if suffix in IMAGE_SUFFIXES:
+        return "still"
+    return "study" if suffix in TABLE_SUFFIXES and _names_stimuli(path) else "gaze"
+
+
+def _kind_of_folder(folder: Path) -> Kind:
+    from napari_visattn.gaze.readers.crcns import study_rows
+    from napari_visattn.gaze.readers.detect import recording_in
+
+    if recording_in(folder):
+        return "gaze"
+    return "images" if study_rows(folder) is None else "study"
+
+
+def _stored_kind(path: Path) -> Kind | None:
+    """Return which of our stored results `path` is, if any."""
+    stamped = path / "zarr.json" if path.is_dir() else path
+    if stamped.suffix.lower() != ".json":
+        return None
+    try:
+        found = json.loads(stamped.read_bytes())
+        return STORED.get(found.get("attributes", found).get("format"))
+    except (OSError, ValueError, AttributeError, TypeError, RecursionError):
+        return None
+
+
+def _names_stimuli(path: Path) -> bool:
+    """Return whether a table's header is a study's: stimuli with gaze files, or with fixations."""
+    try:
+        with path.open("rb") as file:
+            # Without its zero bytes, a header in UTF-16 reads as ASCII too.
+            head = file.read(8192).replace(b"\0", b"").decode("ascii", errors="ignore")
+    except OSError:
+        return False
+    for line in head.lower().splitlines():
+        names = {cell.strip("\"' ") for cell in re.split("[,;\t|]", line)}
+        if names & {"video", "image"} and ("gaze" in names or {"x", "y"} <= names):
+            return True
+    return False

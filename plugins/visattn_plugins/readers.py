@@ -1,0 +1,100 @@
+"""napari's ways in: dropped files and samples. Nothing heavy is imported until one is opened."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.readers.suffixes import GAZE_SUFFIXES
+from napari_visattn.media.suffixes import VIDEO_SUFFIXES
+from napari_visattn.storage import PathLike
+from visattn_plugins.file_kinds import kind_of
+
+LayerData = list[tuple[Any, ...]]
+NO_LAYERS: LayerData = [(None,)]
+
+
+def is_ours(path: Path) -> bool:
+    """Return whether a file is one that we would rather open than leave to napari."""
+    kind = kind_of(path)
+    if kind == "gaze":
+        return path.is_dir() or path.suffix.lower() in GAZE_SUFFIXES
+    return kind not in ("still", "images")
+
+
+def open_paths(viewer: Any, paths: Iterable[PathLike], gaze: Sequence[PathLike] = ()) -> None:
+    """Start to open files in any order: pictures or a study, recordings, and a model."""
+    from visattn_plugins.attention.session import session_of
+    from visattn_plugins.docks import show_dock
+
+    kinds = {Path(path).absolute(): kind_of(Path(path)) for path in paths}
+    recordings = [*(Path(f).absolute() for f in gaze), *(p for p in kinds if kinds[p] == "gaze")]
+    for model in (path for path, kind in kinds.items() if kind == "model"):
+        show_dock(viewer, "Attention").model_box.choose(model)
+    main = next((path for path, kind in kinds.items() if kind not in ("gaze", "model")), None)
+    if main is None:
+        # The folder of a recording from glasses holds its scene video too.
+        inside = (file for folder in recordings if folder.is_dir() for file in folder.iterdir())
+        videos = [file for file in inside if file.suffix.lower() in VIDEO_SUFFIXES]
+        if len(videos) == 1:
+            session_of(viewer).open(videos[0], recordings)
+        elif recordings:
+            session_of(viewer).add_gaze(recordings)
+    elif kinds[main] == "epitome" or (kinds[main] == "images" and not recordings):
+        from visattn_plugins.scenes.opening import open_scenes
+
+        open_scenes(viewer, main)
+    else:
+        session_of(viewer).open(main, recordings)
+
+
+def open_sample(viewer: Any) -> None:
+    """Start to open the synthetic study."""
+    from visattn_plugins.attention.opening import open_sample_study
+    from visattn_plugins.attention.session import session_of
+
+    session_of(viewer).load(open_sample_study())
+
+
+def get_reader(path: str | list[str]) -> Callable[[str | list[str]], LayerData] | None:
+    """Offer to read anything but a still, which napari's own reader makes a layer of."""
+    paths = [path] if isinstance(path, str) else path
+    return None if any(kind_of(Path(each)) == "still" for each in paths) else read
+
+
+def read(path: str | list[str]) -> LayerData:
+    """Return a video as a layer. Anything else opens by itself, in the background."""
+    import napari
+
+    paths = [Path(each) for each in ([path] if isinstance(path, str) else path)]
+    viewer = napari.current_viewer()
+    if len(paths) == 1 and kind_of(paths[0]) == "video":
+        return _video_layer(paths[0], viewer)
+    if viewer is None:
+        raise VisattnError(f"{paths[0]} can be opened only in a napari window.")
+    open_paths(viewer, paths)
+    return NO_LAYERS
+
+
+def sample_layers() -> LayerData:
+    """Return the synthetic study's first video as a layer, which its gaze and maps then join."""
+    import napari
+
+    from napari_visattn.studies.table import read_study
+    from visattn_plugins.attention.sample import sample_study
+
+    study = read_study(sample_study())
+    return _video_layer(study.clips[0].path, napari.current_viewer(), study)
+
+
+def _video_layer(path: Path, viewer: Any, study: Any = None) -> LayerData:
+    from napari_visattn.media.opening import open_source
+    from visattn_plugins.attention.canvas import picture_options
+    from visattn_plugins.attention.stacks import Frames
+
+    frames = Frames(open_source(path.absolute()))
+    if viewer is not None:
+        from visattn_plugins.attention.session import session_of
+
+        session_of(viewer).expect(frames, path.absolute(), study)
+    return [(frames, picture_options(frames.source), "image")]

@@ -1,0 +1,42 @@
+"""A list of names to tick."""
+
+from collections.abc import Collection, Sequence
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QListWidget
+
+from visattn_plugins.widgets.text import tooltip
+
+MOST_ROWS = 7
+
+
+class Ticks(QListWidget):
+    """As tall as its names, up to a few. `itemChanged` is emitted only for the user's ticks."""
+
+    def __init__(self, help: str) -> None:
+        super().__init__()
+        self.setToolTip(tooltip(help))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    @property
+    def names(self) -> list[str]:
+        """Every name, in order."""
+        return [self.item(row).text() for row in range(self.count())]
+
+    @property
+    def ticked(self) -> list[str]:
+        """The ticked names, in order."""
+        items = map(self.item, range(self.count()))
+        return [item.text() for item in items if item.checkState() == Qt.CheckState.Checked]
+
+    def fill(self, names: Sequence[str], ticked: Collection[str]) -> None:
+        """Show these names. If they are the same as before, the list keeps its scrolling."""
+        self.blockSignals(True)
+        if list(names) != self.names:
+            self.clear()
+            self.addItems(names)
+        for row, name in enumerate(names):
+            state = Qt.CheckState.Checked if name in ticked else Qt.CheckState.Unchecked
+            self.item(row).setCheckState(state)
+        self.blockSignals(False)
+        self.setFixedHeight(min(len(names), MOST_ROWS) * (self.fontMetrics().height() + 5) + 8)

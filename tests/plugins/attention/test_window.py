@@ -1,0 +1,88 @@
+"""A real window, driven as a user would."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from qtpy.QtCore import QPointF, Qt
+
+from napari_visattn.attention.pipeline import predict
+from napari_visattn.media.opening import open_source
+from visattn_plugins.attention.session import session_of
+from visattn_plugins.docks import show_dock
+from visattn_plugins.readers import open_paths
+
+LAYERS = ["uncertainty", "saliency", "stochastic saliency", "gaze density", "gaze trails", "gaze"]
+
+
+@pytest.fixture
+def viewer(viewer, qtbot):
+    viewer.window.resize(1366, 768)
+    viewer.show()
+    return viewer
+
+
+def click_timeline(qtbot, viewer, time_s):
+    plot = show_dock(viewer, "Timeline").plot
+    point = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(time_s, 0)))
+    qtbot.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=point)
+
+
+def test_a_real_video_with_its_gaze(viewer, shared_data, settle, qtbot):
+    video = shared_data / "gaze/xu2017/videos/BQMall.avi"
+    gaze = shared_data / "gaze/xu2017/gaze/BQMall.csv"
+    open_paths(viewer, [video], [gaze])
+    settle(viewer)
+    session = session_of(viewer)
+    assert [layer.name for layer in viewer.layers] == ["BQMall", *LAYERS]
+    assert [x.name for x in viewer.layers if x.visible] == ["BQMall", *LAYERS[3:]]
+
+    click_timeline(qtbot, viewer, 4.0)
+    assert session.time_s == pytest.approx(4.0, abs=0.05)
+    frame, times_s = viewer.dims.current_step[0], session.source.times_s
+    assert np.array_equal(viewer.layers[0].data[frame], open_source(video).frame(frame))
+    table = pd.read_csv(gaze).dropna()
+    rows = table[table.time_s.between(times_s[frame] - 1e-6, times_s[frame + 1] - 2e-6)]
+    points = viewer.layers["gaze"]
+    drawn = {(x + 0.5, y + 0.5) for _, y, x in points.data[points.shown].round(3)}
+    on_picture = rows[rows.x.between(0, 831.99) & rows.y.between(0, 479.99)]
+    assert drawn == set(zip(on_picture.x, on_picture.y, strict=True))
+    assert np.isfinite(session.tracks["NSS"].values).mean() > 0.9
+    assert not points.shown.all()
+    assert points.get_value((frame, 0, 0), world=True) is None, "lost gaze is no look at the corner"
+
+    with_density = viewer.screenshot(flash=False)
+    viewer.layers["gaze density"].visible = False
+    changed = (viewer.screenshot(flash=False) != with_density).any(axis=-1).mean()
+    assert changed > 0.001
+
+
+def test_the_sample_from_the_menu_tuned_and_played(viewer, settle, qtbot, cpu):
+    viewer.open_sample("napari-visattn", "synthetic_video")
+    settle(viewer)
+    session, dock = session_of(viewer), show_dock(viewer, "Attention")
+    assert [layer.name for layer in viewer.layers] == ["synthetic launch", *LAYERS]
+    assert "computed on the" in dock.maps.note.text()
+
+    session.seek(12)
+    before = viewer.layers["gaze density"].data[12].copy()
+    for noise in (0.9, 0.2, 0.6, 0.33):
+        dock.model_box.form.controls["decision.noise"].value = noise
+        qtbot.wait(5)
+    settle(viewer)
+    fresh = np.concatenate(
+        [m.density for m in predict(session.source, session.model, cpu, stop=13)]
+    )
+    after = viewer.layers["gaze density"].data[12]
+    assert session.model.decision.noise == 0.33
+    assert np.abs(after - fresh[12]).sum() < 1e-3 < np.abs(after - before).sum()
+    assert viewer.layers["gaze density"].contrast_limits[1] == pytest.approx(after.max())
+
+    timeline, now = show_dock(viewer, "Timeline"), [100.0]
+    timeline.playback.clock = lambda: now[0]
+    qtbot.mouseClick(timeline.play_button, Qt.MouseButton.LeftButton)
+    now[0] += 2.01
+    qtbot.waitUntil(lambda: session.frame == 12 + 50)
+    now[0] += 3
+    qtbot.waitUntil(lambda: session.frame == 12)
+    qtbot.mouseClick(timeline.play_button, Qt.MouseButton.LeftButton)
+    assert not timeline.playback.playing
