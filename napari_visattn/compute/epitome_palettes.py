@@ -25,7 +25,7 @@ def gaussian_from(moments: Array, floor: float) -> tuple[Array, Array]:
     dimensions = moments.shape[0] // 2
     count = moments[:1, ...] + kernels.LEAST_COUNT
     mean = moments[1 : 1 + dimensions, ...] / count
-    return mean, xp.clip(moments[1 + dimensions :, ...] / count - mean * mean, min=floor)
+    return mean, xp.maximum(moments[1 + dimensions :, ...] / count - mean * mean, floor)
 
 
 def gaussian_costs(mean: Array, variance: Array) -> Array:
@@ -44,7 +44,7 @@ def palette_spread(sums: Array, counts: Array, floor: float) -> Array:
     """
     xp = namespace(sums)
     mean = sums[:, :3, ...] / counts
-    variance = xp.clip(sums[:, 3:, ...] / counts - mean * mean, min=floor)
+    variance = xp.maximum(sums[:, 3:, ...] / counts - mean * mean, floor)
     return xp.sum(counts * xp.log(xp.prod(variance, axis=1)), axis=1) / 2
 
 

@@ -31,9 +31,12 @@ class Atlas:
     mappings: Mappings
 
     def __repr__(self) -> str:
-        return (
-            f"<Atlas of {len(self.collection)} images in a {self.epitome.parameters.kind} epitome>"
-        )
+        return f"<Atlas of {self.summary()}>"
+
+    def summary(self) -> str:
+        """Return the atlas's size in a few words."""
+        kind, (height, width) = self.epitome.parameters.kind, self.epitome.shape
+        return f"{len(self.collection):,} images in a {kind} epitome of {width}x{height} pixels"
 
     @property
     def rows_an_image(self) -> int:

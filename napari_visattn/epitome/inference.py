@@ -3,17 +3,19 @@
 import numpy as np
 
 from napari_visattn.compute.backend import Array, Backend, namespace
+from napari_visattn.compute.cluster import Cluster
 from napari_visattn.compute.epitome_palettes import gaussian_costs, gaussian_from, powers
 from napari_visattn.compute.epitome_windows import cut_windows
-from napari_visattn.epitome.e_step import Placed, Search, mapping_cost, mappings_of
+from napari_visattn.epitome.e_step import map_shard, mapping_cost
 from napari_visattn.epitome.layout import deviation, nearest_cells
 from napari_visattn.epitome.likelihoods import ITERATIONS, GaussianLikelihood, StelLikelihood
 from napari_visattn.epitome.measurements import Measurements
 from napari_visattn.epitome.model import Epitome, Mappings
-from napari_visattn.epitome.shards import over_shards
+from napari_visattn.epitome.search import Placed, Search
+from napari_visattn.epitome.shards import on_workers, over_chunks, shard_rows
 from napari_visattn.progress import Progress, Work
 
-IMAGES_A_REPORT = 2048
+STAGE = "Mapping images"
 
 
 def search_in(epitome: Epitome, backend: Backend) -> Search:
@@ -21,16 +23,18 @@ def search_in(epitome: Epitome, backend: Backend) -> Search:
     return Search(epitome, epitome.statistics.apply(backend.upload), backend)
 
 
-def map_images(epitome: Epitome, measurements: Measurements, backend: Backend) -> Work[Mappings]:
+def map_images(
+    epitome: Epitome, measurements: Measurements, backend: Backend, cluster: Cluster = None
+) -> Work[Mappings]:
     """Find each image's place in the epitome, which stays as it is."""
-    search = search_in(epitome, backend)
-    parts: list[Mappings] = []
-    for start in range(0, len(measurements), IMAGES_A_REPORT):
-        yield Progress("Mapping images", start, len(measurements))
-        batch = measurements[start : start + IMAGES_A_REPORT]
-        parts += over_shards(
-            lambda s: mappings_of(search, search.place(s)), batch, epitome, backend
-        )
+    shards = [measurements[rows] for rows in shard_rows(measurements, epitome, backend)]
+    if cluster is not None:
+        work = on_workers(map_shard, epitome, epitome.statistics, shards, backend, cluster, STAGE)
+        return Mappings.joined((yield from work))
+    search, parts = search_in(epitome, backend), []
+    for done, shard in enumerate(shards):
+        yield Progress(STAGE, done, len(shards))
+        parts.append(map_shard(search, shard))
     return Mappings.joined(parts)
 
 
@@ -45,19 +49,19 @@ def position_posterior(
     """
     search, xp = search_in(epitome, backend), backend.xp
 
-    def posterior(shard: Measurements) -> np.ndarray:
-        placed = search.place(shard)
+    def posterior(chunk: Measurements) -> np.ndarray:
+        placed = search.place(chunk)
         rough = search.likelihood.rough_energy(placed.images)
         rough = rough - xp.mean(rough, axis=1, keepdims=True)
         cost = backend.download(rough / deviation(rough) + search.layout.cost(placed.looks))
         weights = np.exp((cost.min(axis=1, keepdims=True) - cost) / temperature)
         weights = weights.reshape(-1, *epitome.grid)
         weights[
-            np.arange(len(shard)), *backend.download(nearest_cells(epitome, placed.shifts)).T
+            np.arange(len(chunk)), *backend.download(nearest_cells(epitome, placed.shifts)).T
         ] = 1
         return weights / weights.sum(axis=(1, 2), keepdims=True)
 
-    return np.concatenate(over_shards(posterior, measurements, epitome, backend))
+    return np.concatenate(over_chunks(posterior, measurements, search))
 
 
 def free_energy_terms(epitome: Epitome, measurements: Measurements, backend: Backend) -> np.ndarray:
@@ -69,15 +73,15 @@ def free_energy_terms(epitome: Epitome, measurements: Measurements, backend: Bac
     """
     search = search_in(epitome, backend)
 
-    def terms(shard: Measurements) -> np.ndarray:
-        likelihood, placed = search.likelihood, search.place(shard)
+    def terms(chunk: Measurements) -> np.ndarray:
+        likelihood, placed = search.likelihood, search.place(chunk)
         if isinstance(likelihood, StelLikelihood):
             parts = _stel_terms(likelihood, placed, backend)
         else:
             parts = _gaussian_terms(likelihood, placed, backend)
         return np.hstack([backend.download(part).T for part in parts])
 
-    found = np.concatenate(over_shards(terms, measurements, epitome, backend))
+    found = np.concatenate(over_chunks(terms, measurements, search))
     return np.hstack([found, np.full((len(found), 1), mapping_cost(epitome))])
 
 

@@ -15,8 +15,6 @@ from napari_visattn.epitome.torus import blur_matrix, lattice
 
 # Images share a neighbourhood within about this share of an image's side.
 NEIGHBOURHOOD = 0.3
-# What a place that is e times too crowded costs, in deviations of an image's cost over all places.
-BALANCE = 4.0
 
 
 class Layout:
@@ -35,11 +33,11 @@ class Layout:
         self._cohesion = geometry.parameters.cohesion
         self.typical = blurred[1:, :] / count
         self._half_norms = xp.sum(self.typical * self.typical, axis=0) / 2
-        # The two images that any neighbourhood is granted keep a sparse epitome from repelling all.
-        granted = 2 / (
-            4 * math.pi * math.prod(geometry.window) * (NEIGHBOURHOOD / geometry.step) ** 2
-        )
-        self._crowding = BALANCE * xp.log(count / xp.mean(count) + 0.1 + granted / xp.mean(count))
+        # Granting each neighbourhood two images keeps a few from being scattered, and a tenth of
+        # its share bounds the pull of an empty one.
+        cells = 4 * math.pi * math.prod(geometry.window) * (NEIGHBOURHOOD / geometry.step) ** 2
+        share = (count + 2 / cells) / xp.mean(count) + 0.1
+        self._crowding = geometry.parameters.balance * xp.log(share)
 
     def cost(self, looks: Array) -> Array:
         """Return the cost (n, cells) of each cell to images with these looks."""

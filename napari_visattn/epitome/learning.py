@@ -13,11 +13,13 @@ from operator import add
 import numpy as np
 
 from napari_visattn.compute.backend import Backend
-from napari_visattn.epitome.e_step import Search, e_step
+from napari_visattn.compute.cluster import Cluster
+from napari_visattn.epitome.e_step import e_step
 from napari_visattn.epitome.measurements import Measurements
 from napari_visattn.epitome.model import Epitome, Geometry, Mappings, Statistics
 from napari_visattn.epitome.parameters import EpitomeParameters
-from napari_visattn.epitome.shards import over_shards
+from napari_visattn.epitome.search import Search
+from napari_visattn.epitome.shards import on_workers, shard_rows
 from napari_visattn.epitome.start import first_shifts, first_statistics
 from napari_visattn.errors import VisattnError
 from napari_visattn.progress import Progress, Work
@@ -47,6 +49,7 @@ def learn(
     seed: int = 0,
     start: Epitome | None = None,
     resume: Checkpoint | None = None,
+    cluster: Cluster = None,
 ) -> Work[Epitome]:
     """Learn an epitome of the images, or add them to `start`, which keeps all that it has seen.
 
@@ -70,11 +73,12 @@ def learn(
             blend = statistics + last * (1 - share)
             if start:
                 blend += inherited * (share - 1)
-            added, placed = e_step_over_shards(geometry, blend, measurements[batch], backend)
-            statistics += added
-            found.append(placed)
-            history.append(float(placed.free_energy.mean()) / math.prod(geometry.window))
-            yield Progress(STAGE, number + share, parameters.passes)
+            step = Progress(STAGE, number + share, parameters.passes)
+            work = _e_step_on_batch(geometry, blend, measurements[batch], backend, cluster, step)
+            sums, placed = zip(*(yield from work), strict=True)
+            statistics = reduce(add, sums, statistics)
+            found.append(Mappings.joined(placed))
+            history.append(float(found[-1].free_energy.mean()) / math.prod(geometry.window))
         mappings = mappings.updated(order, Mappings.joined(found))
         on_host = statistics.apply(backend.download)
         epitome = Epitome(parameters, geometry.window, on_host, tuple(history))
@@ -83,15 +87,36 @@ def learn(
     return checkpoint.epitome
 
 
+def _e_step_on_batch(
+    geometry: Geometry,
+    statistics: Statistics,
+    batch: Measurements,
+    backend: Backend,
+    cluster: Cluster,
+    step: Progress,
+) -> Work[list[tuple[Statistics, Mappings]]]:
+    shards = [batch[rows] for rows in shard_rows(batch, geometry, backend)]
+    if cluster is None:
+        yield step
+        return list(map(partial(e_step, Search(geometry, statistics, backend)), shards))
+    on_host = statistics.apply(backend.download)
+    stage = f"{STAGE}: pass {int(step.done) + 1} of {step.total}"
+    results = yield from on_workers(
+        _e_step_to_host, geometry, on_host, shards, backend, cluster, stage
+    )
+    return [(sums.apply(backend.upload), mappings) for sums, mappings in results]
+
+
+def _e_step_to_host(search: Search, shard: Measurements) -> tuple[Statistics, Mappings]:
+    sums, mappings = e_step(search, shard)
+    return sums.apply(search.backend.download), mappings
+
+
 def e_step_over_shards(
     geometry: Geometry, statistics: Statistics, batch: Measurements, backend: Backend
 ) -> tuple[Statistics, Mappings]:
     """Return the summed statistics and the mappings of a mini-batch."""
-    search = Search(geometry, statistics, backend)
-    sums, mappings = zip(
-        *over_shards(partial(e_step, search), batch, geometry, backend), strict=True
-    )
-    return reduce(add, sums), Mappings.joined(list(mappings))
+    return e_step(Search(geometry, statistics, backend), batch)
 
 
 def _visited(geometry: Geometry, count: int, random: np.random.Generator) -> np.ndarray:

@@ -1,9 +1,10 @@
 """How the stel epitome and the Gaussian epitomes explain an image at a shift.
 
 Building one from statistics is the M step. Images are float32 (n, channels, h, w), from 0 to 1.
+Both kinds answer three questions: `rough_energy` (n, cells) at every shift of the search grid,
+`energy` (n, k) at chosen shifts (n, k, 2), and `explain` at one shift (n, 2), which gives the free
+energy and what the image adds to the statistics there.
 """
-
-from typing import Protocol
 
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.epitome_palettes import (
@@ -19,19 +20,6 @@ from napari_visattn.epitome.parameters import EpitomeParameters
 
 SEARCH_ITERATIONS = 2
 ITERATIONS = 3
-
-
-class Likelihood(Protocol):
-    """The part of the model that differs between kinds of epitome."""
-
-    def rough_energy(self, images: Array) -> Array:
-        """Return a cheap likeness (n, cells) of the free energy at every shift of the grid."""
-
-    def energy(self, images: Array, shifts: Array) -> Array:
-        """Return the free energy (n, k) at `shifts` (n, k, 2), well enough to rank them."""
-
-    def explain(self, images: Array, shifts: Array) -> tuple[Array, Array]:
-        """Return the free energy (n,) at `shifts` (n, 2), and what each image adds there."""
 
 
 def stel_probabilities_from(counts: Array, parameters: EpitomeParameters) -> Array:
@@ -118,7 +106,9 @@ class GaussianLikelihood:
         return window_products(self._costs, moments, shifts[:, None, :])[:, 0], moments
 
 
-def likelihood_of(geometry: Geometry, statistics: Statistics) -> Likelihood:
+def likelihood_of(
+    geometry: Geometry, statistics: Statistics
+) -> StelLikelihood | GaussianLikelihood:
     """Return the likelihood that best fits `statistics`."""
     kind = StelLikelihood if geometry.parameters.has_stels else GaussianLikelihood
     return kind(geometry, statistics)

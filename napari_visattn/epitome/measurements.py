@@ -13,6 +13,7 @@ from napari_visattn.epitome.parameters import EpitomeParameters, Shape
 from napari_visattn.features import dinov2
 from napari_visattn.media.collection import Collection
 from napari_visattn.media.resampling import resample
+from napari_visattn.media.timeline import capture_order
 from napari_visattn.progress import Progress, Work, finish
 
 BATCH = 128
@@ -88,7 +89,7 @@ def measure_collection(
         yield Progress("Measuring images", start, len(collection))
         batch = collection.subset(np.arange(start, min(start + BATCH, len(collection))))
         parts.append(_measure_batch(batch, parameters, window, backend.is_gpu))
-    each, order = parameters.patches**2, capture_order(collection)
+    each, order = parameters.patches**2, capture_order(collection.times)
     looks = np.concatenate([part.looks[::each] for part in parts])
     looks[order] = blended_in_order(looks[order])
     return Measurements(np.concatenate([part.values for part in parts]), looks.repeat(each, axis=0))
@@ -112,11 +113,6 @@ def _measure_batch(
     if key:
         cache.store(key, vars(measured))
     return measured
-
-
-def capture_order(collection: Collection) -> np.ndarray:
-    """Return the image numbers by time, with those whose time is unknown last, by name."""
-    return np.argsort(collection.times, kind="stable")
 
 
 def cut_patches(images: np.ndarray, side: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A learned epitome, held as the sums that its M step normalises."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,7 +52,7 @@ class Geometry:
     @property
     def step(self) -> int:
         """Pixels between the shifts of the search grid."""
-        return self.parameters.step_for(self.window)
+        return self.parameters.step
 
     @property
     def shifts(self) -> Shape:
@@ -98,7 +98,7 @@ class Mappings:
         return cls(np.full((count, 2), -1), np.zeros(count, int), *np.full((2, count), np.nan))
 
     @classmethod
-    def joined(cls, parts: list["Mappings"]) -> "Mappings":
+    def joined(cls, parts: Sequence["Mappings"]) -> "Mappings":
         """Return `parts` end to end."""
         return cls(*map(np.concatenate, zip(*(part.arrays for part in parts), strict=True)))
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from napari_visattn.errors import VisattnError
 from napari_visattn.parameters import Parameters, parameter
 
 Kind: TypeAlias = Literal["stel", "colour", "deep", "pim"]
@@ -11,6 +12,7 @@ Shape: TypeAlias = tuple[int, int]
 
 # The search for an image's place starts on a grid with this many cells to its shorter side.
 CELLS_PER_SIDE = 6
+MOST_DEEP_AREA = 100
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,19 @@ class EpitomeParameters(Parameters):
         "features, and pim is the probabilistic index map: stels without shifts.",
     )
     area: float = parameter(
-        14.0, "Size of the epitome.", unit="image areas", minimum=1, maximum=400
+        14.0, "How many images would tile the epitome.", unit="images", minimum=1, maximum=400
     )
     stels: int = parameter(5, "Entries in each image's palette.", minimum=2, maximum=12)
     cohesion: float = parameter(
         14.0,
         "How strongly images with a like overall look are drawn together; 0 is the paper's model.",
+        minimum=0,
+        maximum=100,
+        advanced=True,
+    )
+    balance: float = parameter(
+        4.0,
+        "How strongly images are drawn from crowded places to empty ones; 0 is plain EM.",
         minimum=0,
         maximum=100,
         advanced=True,
@@ -95,6 +104,13 @@ class EpitomeParameters(Parameters):
         advanced=True,
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.kind == "deep" and self.area > MOST_DEEP_AREA:
+            raise VisattnError(
+                f"A deep epitome's area must be at most {MOST_DEEP_AREA}, not {self.area:g}."
+            )
+
     @property
     def has_stels(self) -> bool:
         """Whether images have palettes and segmentations."""
@@ -105,27 +121,27 @@ class EpitomeParameters(Parameters):
         """The settings that an epitome cannot change once it exists."""
         return self.kind, self.area, self.stels, self.resolution, self.patches
 
+    @property
+    def side(self) -> int:
+        """An image's shorter side. One DINOv2 patch stands for four pixels each way."""
+        return max(self.resolution // 4, 2) if self.kind == "deep" else self.resolution
+
+    @property
+    def step(self) -> int:
+        """Pixels between the shifts of the search grid."""
+        return max(round(self.side / CELLS_PER_SIDE), 1)
+
     def window_for(self, aspect: float) -> Shape:
         """Return the size in the epitome of an image that is `aspect` times as wide as high."""
-        # One DINOv2 patch stands for four pixels each way.
-        side = max(self.resolution // 4, 2) if self.kind == "deep" else self.resolution
-        step = max(side // CELLS_PER_SIDE, 1)
-        short = side // step
-        long = round(short * min(max(aspect, 1 / aspect, 4 / 3), 2))
-        return (short * step, long * step) if aspect >= 1 else (long * step, short * step)
-
-    def step_for(self, window: Shape) -> int:
-        """Return the distance in pixels between the shifts of the search grid."""
-        return next(
-            step
-            for step in range(max(min(window) // CELLS_PER_SIDE, 1), 0, -1)
-            if window[0] % step == window[1] % step == 0
-        )
+        cells = self.side // self.step
+        short = cells * self.step
+        long = round(cells * min(max(aspect, 1 / aspect, 4 / 3), 2)) * self.step
+        return (short, long) if aspect >= 1 else (long, short)
 
     def shape_for(self, window: Shape) -> Shape:
         """Return the epitome's height and width."""
         if self.kind == "pim":
             return window
-        step = self.step_for(window)
+        step = self.step
         height, width = (round(side * math.sqrt(self.area) / step) * step for side in window)
         return height, width

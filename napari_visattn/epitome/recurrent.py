@@ -7,14 +7,11 @@ from scipy.sparse import coo_array
 
 from napari_visattn.epitome.atlas import Atlas
 from napari_visattn.epitome.layout import at_centres
-from napari_visattn.epitome.measurements import capture_order
 from napari_visattn.epitome.regions import images_in
-from napari_visattn.media.collection import Collection
+from napari_visattn.media.timeline import capture_order, durations_s, pauses
 
 # Two regions stay apart if joining them would add this share to the variance of all looks.
 LEAST_CONTRAST = 0.007
-# A longer gap, in usual intervals, means that the camera was off.
-LONGEST_GAP = 5
 # A look away for fewer images than this does not end a visit.
 LEAST_ABSENCE = 5
 
@@ -35,11 +32,12 @@ class Scene:
 def recurrent_scenes(atlas: Atlas, hidden: np.ndarray | None = None) -> list[Scene]:
     """Return the scenes that hold any image, by time spent, or else by their number of images."""
     regions = _regions(atlas)
-    order = capture_order(atlas.collection)
-    seconds, paused = _durations(atlas.collection, order)
+    order = capture_order(atlas.collection.times)
+    times = atlas.collection.times[order]
+    seconds, clock = np.empty((2, len(order)))
+    seconds[order] = durations_s(times)
     # Images further apart on this count than LEAST_ABSENCE belong to different visits.
-    clock = np.empty(len(order), int)
-    clock[order] = np.arange(len(order)) + LEAST_ABSENCE * (np.cumsum(paused) - paused)
+    clock[order] = np.append(0, np.cumsum(1 + LEAST_ABSENCE * pauses(times)))
     homes = np.full(len(order), -1)
     placed = ~np.isnan(atlas.centres[:, 0])
     homes[placed] = regions[*atlas.centres[placed].astype(int).T]
@@ -49,10 +47,12 @@ def recurrent_scenes(atlas: Atlas, hidden: np.ndarray | None = None) -> list[Sce
         images = images[homes[images] == region]
         if len(images):
             visits = 1 + np.count_nonzero(np.diff(np.sort(clock[images])) > LEAST_ABSENCE)
-            scenes.append(
-                Scene(images, regions == region, float(seconds[images].sum()), int(visits))
-            )
+            scenes.append(Scene(images, regions == region, _total(seconds[images]), int(visits)))
     return sorted(scenes, key=lambda scene: (-np.nan_to_num(scene.seconds), -len(scene.images)))
+
+
+def _total(seconds: np.ndarray) -> float:
+    return np.nan if np.isnan(seconds).all() else float(np.nansum(seconds))
 
 
 def _regions(atlas: Atlas) -> np.ndarray:
@@ -70,15 +70,3 @@ def _regions(atlas: Atlas) -> np.ndarray:
     threshold = np.sqrt(2 * LEAST_CONTRAST * variance * len(looks)) + 1e-3
     ward = AgglomerativeClustering(None, connectivity=links, distance_threshold=threshold)
     return at_centres(epitome, ward.fit_predict(looks).reshape(epitome.grid))
-
-
-def _durations(collection: Collection, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the seconds that each image stands for, and whether a pause follows each in order."""
-    gaps = np.append(np.diff(collection.times[order]) / np.timedelta64(1, "s"), np.nan)
-    if not np.any(gaps > 0):
-        return np.full(len(order), np.nan), np.zeros(len(order), bool)
-    usual = np.median(gaps[gaps > 0])
-    paused = gaps > LONGEST_GAP * usual
-    seconds = np.empty(len(order))
-    seconds[order] = np.where(paused | np.isnan(gaps), usual, gaps)
-    return seconds, paused

@@ -1,49 +1,85 @@
-"""Running a function over shards of images, whose bounds never depend on the number of threads."""
+"""Sharing images out: shards go to a cluster's workers, and a shard's chunks to threads.
+
+Their bounds never depend on the number of workers or threads, so neither do the results.
+"""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
-from typing import TypeVar
-
-from threadpoolctl import ThreadpoolController
+from functools import partial
+from typing import TypeVar, cast
 
 from napari_visattn.compute.backend import Backend
+from napari_visattn.compute.cluster import Cluster, map_work
+from napari_visattn.compute.device import Device, choose_backend
 from napari_visattn.compute.threads import thread_count
+from napari_visattn.epitome.blas import one_blas_thread
 from napari_visattn.epitome.measurements import Measurements
-from napari_visattn.epitome.model import Geometry
+from napari_visattn.epitome.model import Geometry, Statistics
+from napari_visattn.epitome.search import Search
+from napari_visattn.errors import VisattnError
+from napari_visattn.progress import Progress, Work
 
 T = TypeVar("T")
 
-
-def shard_rows(measurements: Measurements, geometry: Geometry, backend: Backend) -> list[slice]:
-    """Cut the images into equal shards that suit the back end's memory."""
-    rough_scores = 4 * 8 * geometry.parameters.stels * math.prod(geometry.grid)
-    size = backend.batch_size(rough_scores + 4 * 12 * math.prod(measurements.values.shape[1:]))
-    size = math.ceil(len(measurements) / math.ceil(len(measurements) / min(size, 4096)))
-    return [slice(start, start + size) for start in range(0, len(measurements), size)]
+SHARD_IMAGES = 384
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def shard_rows(images: Measurements, geometry: Geometry, backend: Backend) -> list[slice]:
+    """Cut the images into equal shards."""
+    return _slices(len(images), max(SHARD_IMAGES, _chunk_size(images, geometry, backend)))
 
 
-@contextmanager
-def _pool(backend: Backend) -> Iterator[Callable]:
-    # Threads that each take a shard beat threads that share one small matrix product.
-    with _blas().limit(limits=1), ThreadPoolExecutor(thread_count()) as pool:
-        yield map if backend.is_gpu or thread_count() == 1 else pool.map
-
-
-def over_shards(
-    function: Callable[[Measurements], T],
-    measurements: Measurements,
-    geometry: Geometry,
-    backend: Backend,
+def over_chunks(
+    function: Callable[[Measurements], T], images: Measurements, search: Search
 ) -> list[T]:
-    """Return the result of `function` on each shard, in order."""
-    with _pool(backend) as apply:
-        shards = [measurements[rows] for rows in shard_rows(measurements, geometry, backend)]
-        return list(apply(function, shards))
+    """Return the result of `function` on each chunk that suits the back end's memory, in order."""
+    size = _chunk_size(images, search.geometry, search.backend)
+    chunks = [images[rows] for rows in _slices(len(images), size)]
+    if search.backend.is_gpu:
+        return list(map(function, chunks))
+    with one_blas_thread(), ThreadPoolExecutor(thread_count()) as pool:
+        return list(pool.map(function, chunks))
+
+
+def on_workers(
+    function: Callable[[Search, Measurements], T],
+    geometry: Geometry,
+    statistics: Statistics,
+    shards: list[Measurements],
+    backend: Backend,
+    cluster: Cluster,
+    stage: str,
+) -> Work[list[T]]:
+    """Return `function(search, shard)` for each shard, from workers with the same kind of device.
+
+    Arrays travel in host memory, both ways.
+    """
+    task = partial(_task, function, geometry, statistics, "gpu" if backend.is_gpu else "cpu")
+    results = yield from map_work(task, shards, stage, cluster)
+    for result in results:
+        if isinstance(result, VisattnError):
+            raise result
+    return cast(list[T], results)
+
+
+def _task(
+    function: Callable[[Search, Measurements], T],
+    geometry: Geometry,
+    statistics: Statistics,
+    device: Device,
+    shard: Measurements,
+) -> Work[T]:
+    yield Progress("Placing images", 0, 1)
+    backend = choose_backend(device)
+    return function(Search(geometry, statistics.apply(backend.upload), backend), shard)
+
+
+def _chunk_size(images: Measurements, geometry: Geometry, backend: Backend) -> int:
+    rough_scores = 8 * geometry.parameters.stels * math.prod(geometry.grid)
+    return backend.batch_size(4 * (rough_scores + 12 * math.prod(images.values.shape[1:])))
+
+
+def _slices(count: int, at_most: int) -> list[slice]:
+    size = math.ceil(count / math.ceil(count / at_most))
+    return [slice(start, start + size) for start in range(0, count, size)]

@@ -1,20 +1,27 @@
 """The statistics that learning starts from."""
 
+from functools import reduce
+from operator import add
+
 import numpy as np
 
 from napari_visattn.compute.backend import Array, Backend, namespace
 from napari_visattn.compute.epitome_palettes import powers
-from napari_visattn.epitome.e_step import statistics_of, upload_images
+from napari_visattn.epitome.blas import one_blas_thread
+from napari_visattn.epitome.e_step import statistics_of
 from napari_visattn.epitome.layout import NEIGHBOURHOOD, Layout, look_statistics
 from napari_visattn.epitome.measurements import Measurements
 from napari_visattn.epitome.model import Geometry, Statistics
+from napari_visattn.epitome.search import upload_images
 from napari_visattn.epitome.shards import shard_rows
 from napari_visattn.epitome.torus import lattice
 
-ORDERING_STEPS = 40
+ORDERING_STEPS_A_PASS = 12
+MOST_ORDERING_STEPS = 200
 ORDERING_BATCH = 256
 
 
+@one_blas_thread()
 def first_shifts(
     geometry: Geometry, looks: np.ndarray, backend: Backend, random: np.random.Generator
 ) -> np.ndarray:
@@ -32,7 +39,8 @@ def first_shifts(
     turns = np.array_split(
         np.arange(len(looks)), max(len(looks) // ORDERING_BATCH, min(4, len(looks)))
     )
-    for step, reach in enumerate(np.geomspace(widest, 1, ORDERING_STEPS)):
+    steps = min(ORDERING_STEPS_A_PASS * geometry.parameters.passes, MOST_ORDERING_STEPS)
+    for step, reach in enumerate(np.geomspace(widest, 1, steps)):
         layout = Layout(
             geometry, look_statistics(geometry, on_device, backend.upload(shifts)), reach
         )
@@ -53,16 +61,17 @@ def first_statistics(
     geometry: Geometry, sample: Measurements, shifts: np.ndarray, backend: Backend
 ) -> Statistics:
     """Return the statistics of images at `shifts`, with stels that stand for brightness."""
-    parameters, total = geometry.parameters, None
-    for rows in shard_rows(sample, geometry, backend):
+    parameters = geometry.parameters
+
+    def of_shard(rows: slice) -> Statistics:
         images = upload_images(sample[rows], backend)
         evidence = (
             _by_brightness(images, parameters.stels) if parameters.has_stels else powers(images)
         )
         looks, on_device = backend.upload(sample.looks[rows]), backend.upload(shifts[rows])
-        added = statistics_of(geometry, images, looks, on_device, evidence)
-        total = total + added if total else added
-    return total
+        return statistics_of(geometry, images, looks, on_device, evidence)
+
+    return reduce(add, map(of_shard, shard_rows(sample, geometry, backend)))
 
 
 def _by_brightness(images: Array, stels: int) -> Array:

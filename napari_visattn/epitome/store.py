@@ -48,7 +48,10 @@ def save_atlas(atlas: Atlas, path: PathLike) -> None:
 def load_epitome(path: PathLike) -> Epitome:
     """Return the epitome that `save_atlas` stored. Its images need not exist."""
     with _reading(path) as root:
-        parameters = EpitomeParameters.from_dict(root.attrs["parameters"])
+        try:
+            parameters = EpitomeParameters.from_dict(root.attrs["parameters"])
+        except VisattnError as error:
+            raise ValueError(str(error).rstrip(".")) from error
         height, width = map(int, root.attrs["window"])
         if parameters.window_for(width / height) != (height, width):
             raise ValueError("its window does not match its resolution")
@@ -73,8 +76,7 @@ def open_atlas(path: PathLike, backend: Backend, moved_to: PathLike | None = Non
     with _reading(path) as root:
         names = list(root["mappings"].attrs["names"])
         stored = _mappings(root, epitome, len(names) * each)
-        origin = root.attrs["origin"]
-    collection = yield from reopen(origin, path, moved_to)
+        collection = yield from reopen(root.attrs["origin"], path, moved_to)
     measurements = yield from measure_collection(
         collection, epitome.parameters, backend, epitome.window
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_visattn import cache
 from napari_visattn.compute.backend import Backend
+from napari_visattn.compute.cluster import Cluster
 from napari_visattn.epitome.atlas import Atlas
 from napari_visattn.epitome.inference import map_images
 from napari_visattn.epitome.learning import STAGE, Checkpoint, learn
@@ -42,7 +43,7 @@ def survey(
 def sketch(sample: Collection, parameters: EpitomeParameters, backend: Backend, seed: int) -> Atlas:
     """Return at once the first arrangement of a few images, before any learning."""
     measurements = finish(measure_collection(sample, parameters, backend))
-    first = next(learn(measurements, parameters, backend, seed)).partial
+    first = next(learn(measurements, replace(parameters, passes=1), backend, seed)).partial
     return Atlas(first.epitome, sample, measurements, first.mappings)
 
 
@@ -52,6 +53,7 @@ def learn_atlas(
     backend: Backend,
     seed: int = 0,
     start: Epitome | None = None,
+    cluster: Cluster = None,
 ) -> Work[Atlas]:
     """Learn an epitome of `collection`, or go on from `start`, and map every image into it.
 
@@ -62,7 +64,7 @@ def learn_atlas(
     measurements = yield from measure_collection(collection, parameters, backend, window)
     key = _run_key(measurements, parameters, seed, start, backend)
     resume = _load_checkpoint(key, parameters, measurements.window)
-    with closing(learn(measurements, parameters, backend, seed, start, resume)) as steps:
+    with closing(learn(measurements, parameters, backend, seed, start, resume, cluster)) as steps:
         for step in steps:
             if step.partial is None:
                 yield step
@@ -72,15 +74,17 @@ def learn_atlas(
                 _store_checkpoint(key, step.partial)
             atlas = Atlas(epitome, collection, measurements, step.partial.mappings)
             yield Progress(STAGE, step.done, step.total, atlas)
-    return replace(atlas, mappings=(yield from map_images(epitome, measurements, backend)))
+    return replace(atlas, mappings=(yield from map_images(epitome, measurements, backend, cluster)))
 
 
-def map_atlas(epitome: Epitome, collection: Collection, backend: Backend) -> Work[Atlas]:
+def map_atlas(
+    epitome: Epitome, collection: Collection, backend: Backend, cluster: Cluster = None
+) -> Work[Atlas]:
     """Map images into an epitome, which stays as it is."""
     measurements = yield from measure_collection(
         collection, epitome.parameters, backend, epitome.window
     )
-    mappings = yield from map_images(epitome, measurements, backend)
+    mappings = yield from map_images(epitome, measurements, backend, cluster)
     return Atlas(epitome, collection, measurements, mappings)
 
 

@@ -1,0 +1,77 @@
+"""`visattn epitome`: a map of everything in a folder of images or a video."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from napari_visattn.cli.cluster_options import SchedulerOption, WorkersOption
+from napari_visattn.cli.options import DeviceOption, OutputOption, SeedOption, ThreadsOption
+from napari_visattn.cli.scene_options import FolderArgument
+from napari_visattn.epitome.parameters import EpitomeParameters, Kind
+from napari_visattn.errors import VisattnError
+
+_DESCRIBED = {name: description for name, _, description in EpitomeParameters.described()}
+_ADVANCED = ", ".join(name for name, description in _DESCRIBED.items() if description.advanced)
+
+
+def _setting(name: str) -> Any:
+    default = getattr(EpitomeParameters(), name)
+    return typer.Option(help=_DESCRIBED[name].help, show_default=str(default))
+
+
+def command(
+    folder: FolderArgument,
+    output: OutputOption,
+    kind: Annotated[Kind | None, _setting("kind")] = None,
+    area: Annotated[float | None, _setting("area")] = None,
+    stels: Annotated[int | None, _setting("stels")] = None,
+    advanced: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help=f"Another setting: {_ADVANCED}."),
+    ] = None,
+    start: Annotated[
+        Path | None, typer.Option("--continue", help="Go on learning from this stored epitome.")
+    ] = None,
+    into: Annotated[
+        Path | None, typer.Option(help="Only map the images into this stored epitome.")
+    ] = None,
+    interval: Annotated[float, typer.Option(help="Seconds between a video's samples.")] = 1.0,
+    picture: Annotated[
+        Path | None, typer.Option(help="Also write the mosaic, as .png or .jpg.")
+    ] = None,
+    device: DeviceOption = "auto",
+    threads: ThreadsOption = None,
+    seed: SeedOption = 0,
+    scheduler: SchedulerOption = None,
+    workers: WorkersOption = None,
+) -> None:
+    """Learn an epitome, and store it with every image's mapping. A stopped run resumes."""
+    from napari_visattn.api import epitomes
+    from napari_visattn.cli.progress_bar import progress_bar
+
+    settings: dict[str, Any] = {"kind": kind, "area": area, "stels": stels}
+    settings = {name: value for name, value in settings.items() if value is not None}
+    for text in advanced or []:
+        name, _, settings[name] = text.partition("=")
+        if name not in _DESCRIBED:
+            raise VisattnError(f"--set {text}: give NAME=VALUE, with a name among {_ADVANCED}.")
+    if into and (start or settings):
+        raise VisattnError("--into learns nothing, so it takes neither --continue nor settings.")
+    if picture:
+        epitomes.check_picture_path(picture)
+    shared: dict[str, Any] = {"interval_s": interval, "device": device, "threads": threads}
+    shared |= {"scheduler": scheduler, "workers": workers}
+    with progress_bar() as report:
+        if into:
+            atlas = epitomes.map_into_epitome(folder, into, output, report=report, **shared)
+        else:
+            atlas = epitomes.learn_epitome(
+                folder, output, start=start, seed=seed, report=report, **shared, **settings
+            )
+    if picture:
+        epitomes.save_mosaic(atlas, picture)
+    for name, cause in atlas.collection.skipped:
+        print(f"Skipped {name}: {cause}.", file=sys.stderr)
+    print(f"{atlas.summary()}. Browse it with: visattn view {output}")
