@@ -13,7 +13,8 @@ from visattn_plugins.scenes.page import Page, counted
 from visattn_plugins.scenes.painting import swatch
 from visattn_plugins.widgets.text import tooltip
 
-CHIP = QSize(118, 21)
+CHIP_HEIGHT = 20
+KEY_ROOM_PX = 26
 MAX_ROWS = 4
 
 
@@ -25,13 +26,14 @@ class ClassList(QListWidget):
         self.lifelog = lifelog
         self.setFlow(QListWidget.Flow.LeftToRight)
         self.setWrapping(True)
+        self.setIconSize(QSize(16, 16))
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.setStyleSheet("QListWidget { background: transparent; }")
+        self.setStyleSheet("QListWidget { background: transparent; font-size: 12px; }")
         self.setAccessibleName("Classes")
         self.itemClicked.connect(lambda item: lifelog.label_by_number(self.row(item) + 1))
         self.customContextMenuRequested.connect(self._open_menu)
@@ -50,11 +52,13 @@ class ClassList(QListWidget):
 
     def _fit(self) -> None:
         room = self.width() - self.verticalScrollBar().sizeHint().width() - 6
-        columns = max(room // CHIP.width(), 1)
-        self.setGridSize(QSize(room // columns, CHIP.height()))
+        texts = [self.item(at).text() for at in range(self.count())]
+        widest = max(map(self.fontMetrics().horizontalAdvance, texts), default=0) + KEY_ROOM_PX
+        columns = max(room // widest, 2)
+        self.setGridSize(QSize(room // columns, CHIP_HEIGHT))
         for at in range(self.count()):
             self.item(at).setSizeHint(self.gridSize())
-        self.setFixedHeight(min(-(-self.count() // columns), MAX_ROWS) * CHIP.height() + 4)
+        self.setFixedHeight(min(-(-self.count() // columns), MAX_ROWS) * CHIP_HEIGHT + 4)
 
     def _fill(self) -> None:
         classes, labels = self.lifelog.classes, self.lifelog.labels

@@ -35,7 +35,7 @@ class Day:
     def holding(self, marked: np.ndarray, edges: np.ndarray) -> np.ndarray:
         """Return whether each stretch holds a `marked` image, however many others crowd it."""
         before = np.concatenate([[0], np.cumsum(marked[self.images])])
-        first = np.searchsorted(self.stops, edges[:-1], "right")
+        first = np.searchsorted(self.stops, edges[:-1])
         return before[np.searchsorted(self.starts, edges[1:])] > before[first]
 
 

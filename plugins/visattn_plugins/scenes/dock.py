@@ -1,8 +1,9 @@
 """The Scenes dock: it opens a collection, and holds that collection's workspace."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import napari
 import numpy as np
@@ -11,18 +12,22 @@ from qtpy.QtWidgets import QInputDialog, QMenu, QMessageBox
 
 from napari_visattn.media.collection import DEFAULT_INTERVAL_S
 from napari_visattn.media.relinking import ImagesMovedError
+from napari_visattn.progress import Work
 from napari_visattn.storage import PathLike
-from visattn_plugins.file_kinds import stored_kind
-from visattn_plugins.scenes import loading
 from visattn_plugins.scenes.dialogs import ask_file, ask_folder
 from visattn_plugins.scenes.layout import Column, Line, add_actions, menu_button
 from visattn_plugins.scenes.page import counted
-from visattn_plugins.scenes.workspace import Workspace
 from visattn_plugins.widgets.panel import Panel, button, row
 from visattn_plugins.widgets.runner import Runner
 from visattn_plugins.widgets.text import Note
 
+if TYPE_CHECKING:
+    from visattn_plugins.scenes.loading import Opened
+    from visattn_plugins.scenes.workspace import Workspace
+
 WIDTH = 410
+# What the canvas shows while images are read, until the map takes its place.
+SKETCH_LAYER: dict[str, Any] = {"name": "First look", "metadata": {"visattn": "sketch"}}
 INTERVALS_S = (0.01, 3600)
 
 
@@ -34,7 +39,6 @@ class ScenesDock(Panel):
         # napari's proxy is slow, and wraps our own objects too.
         self.viewer: Any = getattr(napari_viewer, "__wrapped__", napari_viewer)
         self.workspace: Workspace | None = None
-        self._sketch: Any = None
         self._stored: Path | None = None
         self.runner = Runner(self)
         self.runner.busy_changed.connect(self._follow_opening)
@@ -78,23 +82,21 @@ class ScenesDock(Panel):
         moved_to: Path | None = None,
     ) -> None:
         """Start to open a folder, a video, an array or a stored epitome, and return at once."""
-        if hasattr(source, "shape"):
-            self.runner.start(
-                loading.open_images(source, interval_s), self._take, self._show_sketch
-            )
-        elif stored_kind(path := Path(source)) == "epitome":
-            self._stored = path
-            self.runner.start(loading.open_stored(path, moved_to), self._take)
+        if not hasattr(source, "shape"):
+            source = Path(source)
+        if isinstance(source, Path) and (source / "zarr.json").exists():
+            self._stored = source
+            self._load(lambda loading: loading.open_stored(source, moved_to))
         else:
-            self.runner.start(loading.open_images(path, interval_s), self._take, self._show_sketch)
+            self._load(lambda loading: loading.open_images(source, interval_s))
 
     def open_sample(self) -> None:
         """Start to open the built-in synthetic lifelog."""
-        self.runner.start(loading.open_sample(), self._take)
+        self._load(lambda loading: loading.open_sample())
 
     def sizeHint(self) -> QSize:
-        """Ask for room for four thumbnails across."""
-        return QSize(WIDTH, super().sizeHint().height())
+        """Ask for room for four thumbnails across, and for more in a large window."""
+        return QSize(max(WIDTH, self.window().width() * 3 // 10), super().sizeHint().height())
 
     def event(self, event: QEvent) -> bool:
         """Take the map and the timeline away when the dock is closed."""
@@ -103,7 +105,18 @@ class ScenesDock(Panel):
             self._close_workspace()
         return super().event(event)
 
-    def _take(self, opened: loading.Opened | ImagesMovedError) -> None:
+    def _load(self, opening: Callable[[Any], Work[Any]]) -> None:
+        def work() -> Work[Any]:
+            # In the worker, since the first import of the models takes a second or two.
+            from visattn_plugins.scenes import loading
+
+            return (yield from opening(loading))
+
+        self.runner.start(work(), self._take, self._show_sketch)
+
+    def _take(self, opened: "Opened | ImagesMovedError") -> None:
+        from visattn_plugins.scenes.workspace import Workspace
+
         if isinstance(opened, ImagesMovedError):
             self.runner.fail(opened)
             self.relink.show()
@@ -131,12 +144,13 @@ class ScenesDock(Panel):
 
     def _show_sketch(self, picture: np.ndarray) -> None:
         if self.workspace is None:
-            self._sketch = self.viewer.add_image(picture, name="First look", rgb=True)
+            self._remove_sketch()
+            self.viewer.add_image(picture, **SKETCH_LAYER)
 
     def _remove_sketch(self) -> None:
-        if self._sketch is not None and self._sketch in self.viewer.layers:
-            self.viewer.layers.remove(self._sketch)
-        self._sketch = None
+        for layer in list(self.viewer.layers):
+            if layer.metadata == SKETCH_LAYER["metadata"]:
+                self.viewer.layers.remove(layer)
 
     def _fill_menu(self, menu: QMenu) -> None:
         stacks = [

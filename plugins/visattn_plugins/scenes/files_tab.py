@@ -22,7 +22,7 @@ from visattn_plugins.scenes.layout import Column
 from visattn_plugins.scenes.lifelog import Lifelog
 from visattn_plugins.scenes.map_view import MapView
 from visattn_plugins.scenes.page import counted
-from visattn_plugins.scenes.painting import pixels_of
+from visattn_plugins.scenes.painting import rgba_of
 from visattn_plugins.scenes.picture import PictureWindow
 from visattn_plugins.widgets.panel import Panel, button
 from visattn_plugins.widgets.runner import Runner
@@ -175,7 +175,8 @@ class FilesTab(Column):
 
     def _days(self) -> None:
         if path := ask_target(self, "timeline.png"):
-            save = partial(save_picture, pixels_of(self._timeline), path, self.lifelog.collection)
+            pixels = rgba_of(self._timeline.grab().toImage())
+            save = partial(save_picture, pixels, path, self.lifelog.collection)
             self.runner.call("Saving", save, self._saved(path))
 
     def _images(self) -> None:

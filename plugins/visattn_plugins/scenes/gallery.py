@@ -60,7 +60,7 @@ class Gallery(QListView):
         self.setAccessibleName("Gallery")
         self._fit_grid()
         self.selectionModel().selectionChanged.connect(self._report)
-        self.selectionModel().currentChanged.connect(self._report)
+        self.selectionModel().currentChanged.connect(self._report_current)
         self.doubleClicked.connect(lambda _: self.inspected.emit())
         lifelog.turned.connect(self._turn)
         lifelog.selection_changed.connect(self._follow)
@@ -72,9 +72,10 @@ class Gallery(QListView):
 
     @property
     def capacity(self) -> int:
-        """How many thumbnails are in full view at once."""
+        """How many pictures are in full view at once."""
         view, tile = self.viewport().size(), self.gridSize()
-        return max(view.width() // tile.width(), 1) * max(view.height() // tile.height(), 1)
+        rows = (view.height() + CAPTION_HEIGHT + GAP) // tile.height()
+        return max(view.width() // tile.width(), 1) * max(rows, 1)
 
     def zoom(self, steps: float) -> None:
         """Make the thumbnails larger, or with negative `steps` smaller."""
@@ -132,6 +133,12 @@ class Gallery(QListView):
     def _turn(self) -> None:
         self._rows.setStringList([""] * len(self.lifelog.page.images))
         self.scrollToTop()
+        self._follow()
+
+    def _report_current(self) -> None:
+        # Qt makes the first row current on getting the focus, which is no choice of the user's.
+        if self.selectionModel().hasSelection():
+            self._report()
 
     def _report(self) -> None:
         if self._following:
@@ -200,21 +207,27 @@ class _Tile(QStyledItemDelegate):
             painter.fillRect(bar, QColor(colour))
             ink = ink_on(QColor(colour))
         elif predictions is not None and (guess := predictions.predicted[image]) >= 0:
-            text, ending = predictions.classes[guess], f"? {predictions.confidence[image]:.0%}"
+            text, ending = predictions.classes[guess], "?"
+            corner = QRect(bar.right() - 31, bar.top() - 13, 32, 13)
+            painter.setFont(font)
+            _note(painter, corner, f"{min(predictions.confidence[image], 0.99):.0%}")
             font.setItalic(True)
             painter.setPen(QPen(QColor(lifelog.classes.get(text, "grey")), 2, Qt.PenStyle.DotLine))
             painter.drawRect(bar.adjusted(1, 1, -1, -1))
         painter.setFont(font)
         _write(painter, bar, ink, text, ending)
         if remark := (lifelog.page.remarks or {}).get(image):
-            above = bar.translated(0, -CAPTION_HEIGHT)
-            painter.fillRect(above, QColor(0, 0, 0, 190))
-            _write(painter, above, QColor("white"), remark)
+            _note(painter, bar.translated(0, -CAPTION_HEIGHT), remark)
+
+
+def _note(painter: QPainter, bar: QRect, text: str) -> None:
+    painter.fillRect(bar, QColor(0, 0, 0, 170))
+    _write(painter, bar, QColor("white"), text)
 
 
 def _write(painter: QPainter, bar: QRect, ink: QColor, text: str, ending: str = "") -> None:
     metrics = painter.fontMetrics()
-    room = bar.width() - 6 - metrics.horizontalAdvance(ending)
+    room = bar.width() - 4 - metrics.horizontalAdvance(ending)
     text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room) + ending
     painter.setPen(ink)
     painter.drawText(bar, Qt.AlignmentFlag.AlignCenter, text)

@@ -35,9 +35,9 @@ NEIGHBOUR_SHAPE = (60, 80)
 SIDE_WIDTH = 190
 PALETTE_SHAPE = (40, 380)
 PANELS = (
-    "Where it may lie on the map",
+    "Where it may lie",
     "Its stels",
-    "Its palette, over each stel's colour",
+    "Its palette",
     "Repainted in its palette",
 )
 

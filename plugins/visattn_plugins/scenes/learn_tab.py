@@ -98,7 +98,6 @@ class LearnTab(Column):
             return
         first = lifelog.atlases[0].epitome.parameters
         second = dataclasses.replace(first, kind="stel" if first.kind == "colour" else "colour")
-        lifelog.said.emit(f"Left: {first.kind} epitome. Right: {second.kind} epitome.", "hint")
         self.second_runner.start(
             _learn(lifelog.collection, second, self.device.value, None),
             lambda result: lifelog.set_atlas(1, result[0]),

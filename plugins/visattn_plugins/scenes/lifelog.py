@@ -102,7 +102,7 @@ class Lifelog(QObject):
             return
         source = "manual" if len(self.selected) else page.source
         was_open = (self.labels[page.images] < 0).any()
-        done = f"Labelled {counted(len(images))} {name}" if name else "Cleared the labels"
+        done = f"Labelled {counted(len(images))} as {name}" if name else "Cleared the labels"
         if not self.act(lambda: self.labelling.label(images, name, source), done):
             return
         if was_open and page.following and (self.labels[page.images] >= 0).all():

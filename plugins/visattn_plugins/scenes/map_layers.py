@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from napari.layers import Image
 
@@ -13,7 +14,7 @@ WIDTH = 1000
 # The map goes on past each edge, dimmed, as the torus does: a region can be drawn across.
 MARGIN = 0.07
 GAP = 0.03
-ROLES = ("map", "classes", "selection", "chosen image")
+ROLES = ("map", "selection", "classes", "chosen image")
 CLEAR = np.zeros((2, 2, 4), np.uint8)
 
 
@@ -75,7 +76,7 @@ class MapLayers:
 
     def _create(self) -> None:
         for role in ROLES:
-            name = f"Second map: {role}" if self.side else role.capitalize()
+            name = role.capitalize() + (" 2" if self.side else "")
             layer = Image(CLEAR, rgb=True, name=name, interpolation2d="linear")
             bind_to_layer(layer, self.lifelog)
             self._place(layer, CLEAR)
@@ -93,12 +94,13 @@ class MapLayers:
 
 
 def with_margin(picture: np.ndarray, shape: Shape) -> np.ndarray:
-    """Return a picture of an epitome of `shape`, continued past its edges. RGB is dimmed there."""
+    """Return a picture of an epitome of `shape`, as RGBA that goes on, faded, past its edges."""
     rows = round(MARGIN * shape[1] / shape[0] * picture.shape[0])
     columns = round(MARGIN * picture.shape[1])
     padded = np.pad(picture, ((rows, rows), (columns, columns), (0, 0)), "wrap")
-    if picture.shape[2] == 4:
-        return padded
-    alpha = np.full((*padded.shape[:2], 1), 80, np.uint8)
-    alpha[rows : rows + picture.shape[0], columns : columns + picture.shape[1]] = 255
-    return np.concatenate([padded, alpha], axis=2)
+    if picture.shape[2] == 3:
+        padded = cv2.cvtColor(padded, cv2.COLOR_RGB2RGBA)
+    above, beside, below = np.split(padded[..., 3], [rows, -rows])
+    for edge in (above, beside[:, :columns], beside[:, -columns:], below):
+        edge //= 3
+    return padded

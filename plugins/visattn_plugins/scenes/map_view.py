@@ -15,10 +15,12 @@ from visattn_plugins.scenes.lifelog import Lifelog
 from visattn_plugins.scenes.map_layers import ROLES, MapLayers, with_margin
 from visattn_plugins.scenes.overlays import WHITE, Sheet
 from visattn_plugins.scenes.page import Page, Region
-from visattn_plugins.scenes.painting import class_colours
+from visattn_plugins.scenes.territories import draw_territories, draw_title
 from visattn_plugins.widgets.panel import Panel
 
 CLICK_PX = 4
+# A click picks the images centred within this outline, measured in image sizes.
+CLICK_RING = 0.3 * np.array([(np.sin(turn), np.cos(turn)) for turn in np.arange(24) * np.pi / 12])
 TRAIL_IMAGES = 30
 Drawing = Callable[[int, Atlas], np.ndarray | None]
 
@@ -56,8 +58,8 @@ class MapView(QObject):
         for side in self.sides:
             for layer in side.layers.values():
                 layer.mouse_pan = not drawing
-        if drawing and self.sides and self.sides[0].layers.get("map") in self.viewer.layers:
-            self.viewer.layers.selection.active = self.sides[0].layers["map"]
+        if drawing:
+            self._select_map()
 
     def remove(self) -> None:
         """Take every layer out of the viewer."""
@@ -67,13 +69,18 @@ class MapView(QObject):
     def pick(self, side: int, places: np.ndarray) -> None:
         """Show the images at one (row, column) of a map, or inside an outline of several."""
         atlas, hidden = self.lifelog.atlases[side], self.lifelog.private
-        if len(places) == 1:
-            images = images_at(atlas, tuple(places[0] % atlas.epitome.shape), hidden)
-            self.lifelog.show(Page(images, "At this place, best first", "region"))
+        clicked = len(places) == 1
+        outline = places + CLICK_RING * atlas.epitome.window if clicked else places
+        region = Region(side, polygon_mask(outline, atlas.epitome.shape))
+        inside = images_in(atlas, region.mask, hidden)
+        if not clicked:
+            self.lifelog.show(Page(inside, "In this region, best first", "region", region))
+            return
+        covering = images_at(atlas, tuple(places[0] % atlas.epitome.shape), hidden)
+        if len(centred := covering[np.isin(covering, inside)]):
+            self.lifelog.show(Page(centred, "At this place, best first", "region", region))
         else:
-            region = Region(side, polygon_mask(places, atlas.epitome.shape))
-            images = images_in(atlas, region.mask, hidden)
-            self.lifelog.show(Page(images, "In this region, best first", "region", region))
+            self.lifelog.show(Page(covering, "Near this place, best first"))
 
     def _on_drag(self, viewer: Any, event: Any) -> Iterator[None]:
         side = next((side for side in self.sides if side.holds(event.position)), None)
@@ -96,6 +103,7 @@ class MapView(QObject):
         count = len(self.lifelog.atlases)
         while len(self.sides) > count:
             self.sides.pop().remove()
+            self._select_map()
             self.viewer.reset_view()
         while len(self.sides) < count:
             self.sides.append(MapLayers(self.viewer, self.lifelog, len(self.sides)))
@@ -106,6 +114,10 @@ class MapView(QObject):
         self._draw_selection()
         self._draw_classes()
         self._draw_chosen()
+
+    def _select_map(self) -> None:
+        if self.sides and (layer := self.sides[0].layers["map"]) in self.viewer.layers:
+            self.viewer.layers.selection.active = layer
 
     def _hide_private(self) -> None:
         self._painters["map"].cancel()
@@ -133,30 +145,37 @@ class MapView(QObject):
         self._paint("map", lambda _, atlas: views.draw(view, atlas, hidden))
 
     def _draw_selection(self) -> None:
-        page, shows_all = self.lifelog.page, self.lifelog.shows_all
+        lifelog, page = self.lifelog, self.lifelog.page
+        # The images of a suggestion or a review are no place, and would only darken the map.
+        scattered = page.blind or page.under_review is not None
+        plain = lifelog.shows_all or scattered or not len(page.images)
 
         def drawing(side: int, atlas: Atlas) -> np.ndarray | None:
-            sheet, region = Sheet(atlas), page.region
-            if region is not None and region.side == side:
-                return sheet.spotlight(region.mask)
-            if shows_all or not len(page.images):
+            sheet = Sheet(atlas)
+            if page.region is not None and page.region.side == side:
+                sheet.spotlight(page.region.mask)
+            elif plain:
                 return None
-            return sheet.spotlight(sheet.around(page.images))
+            else:
+                sheet.floodlight(page.images)
+            return sheet.pixels
 
         self._paint("selection", drawing)
 
     def _draw_classes(self) -> None:
         lifelog = self.lifelog
         labels, predicted = np.where(lifelog.private, -1, [lifelog.labels, lifelog.predicted])
-        if lifelog.page.blind:
-            predicted[:] = -1
-        colours, any_class = class_colours(lifelog.classes), bool(lifelog.classes)
-        self._paint(
-            "classes",
-            lambda _, atlas: (
-                Sheet(atlas).classes(labels, predicted, colours) if any_class else None
-            ),
-        )
+        classes, comparing = lifelog.classes, len(lifelog.atlases) > 1
+
+        def drawing(_: int, atlas: Atlas) -> np.ndarray | None:
+            sheet = Sheet(atlas)
+            if classes:
+                draw_territories(sheet, labels, predicted, classes)
+            if comparing:
+                draw_title(sheet, f"{atlas.epitome.parameters.kind} epitome")
+            return sheet.pixels if classes or comparing else None
+
+        self._paint("classes", drawing)
 
     def _draw_chosen(self) -> None:
         image, playing, shown = self.lifelog.current, self.lifelog.playing, self.lifelog.page.images

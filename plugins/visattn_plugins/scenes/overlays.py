@@ -9,13 +9,9 @@ from scipy import ndimage
 
 from napari_visattn.epitome.atlas import Atlas
 from napari_visattn.media.resampling import resample
-from visattn_plugins.scenes.painting import MARK
 
 WIDTH_PX = 800
-BADGES_ACROSS = 26
-SHADE_ALPHA = 150
-HATCH_ALPHA = 170
-HATCH_PERIOD_PX = 10
+SHADE_ALPHA = 140
 GLOW = (255, 214, 64)
 WHITE, BLACK = (255, 255, 255, 255), (0, 0, 0, 255)
 
@@ -28,45 +24,25 @@ class Sheet:
         self.zoom = math.ceil(WIDTH_PX / self.shape.max())
         self.pixels = np.zeros((*(self.shape * self.zoom), 4), np.uint8)
 
-    def spotlight(self, mask: np.ndarray) -> np.ndarray:
+    def spotlight(self, mask: np.ndarray) -> None:
         """Shade all but `mask`, and outline it."""
-        inside = self._enlarged(self._blurred(mask.astype(np.float32), 0.6)) > 0.4
+        inside = self.enlarged(self.blurred(mask.astype(np.float32), 1)) > 0.4
         padded = np.pad(inside, 2, "wrap").view(np.uint8)
         edge = cv2.morphologyEx(padded, cv2.MORPH_GRADIENT, np.ones((4, 4), np.uint8))[2:-2, 2:-2]
         self.pixels[..., 3] = ~inside * np.uint8(SHADE_ALPHA)
-        self.pixels[edge > 0] = MARK.getRgb()
-        return self.pixels
+        self.pixels[edge > 0] = WHITE
 
-    def around(self, images: np.ndarray) -> np.ndarray:
-        """Return a mask of the neighbourhoods where these images lie."""
-        radius = max(min(self.atlas.epitome.window) // 7, 1)
-        disc = np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) <= radius + 0.3
-        return ndimage.maximum_filter(self._counts(images) > 0, footprint=disc, mode="wrap")
-
-    def classes(self, labels: np.ndarray, predicted: np.ndarray, colours: np.ndarray) -> np.ndarray:
-        """Hatch each place in its predicted class, and put a solid badge on people's labels."""
-        guesses = np.where(labels < 0, predicted, -1)
-        if present := np.unique(guesses[guesses >= 0]).tolist():
-            self._hatch(guesses, present, colours)
-        images = np.flatnonzero((labels >= 0) & np.isfinite(self.atlas.centres[:, 0]))
-        cells = np.maximum(np.rint(self.shape * BADGES_ACROSS / self.shape.max()), 1).astype(int)
-        places = (self.atlas.centres[images] % self.shape * cells / self.shape).astype(int)
-        votes = np.zeros((*cells, len(colours)), int)
-        np.add.at(votes, (*places.T, labels[images]), 1)
-        for cell in np.argwhere(votes.any(-1)):
-            centre = (
-                np.rint((cell + 0.5) / cells * self.shape * self.zoom).astype(int)[::-1].tolist()
-            )
-            colour = colours[votes[tuple(cell)].argmax()].tolist()
-            for radius, ink in ((9, BLACK), (8, WHITE), (6, colour)):
-                cv2.circle(self.pixels, centre, radius, ink, cv2.FILLED, cv2.LINE_AA)
-        return self.pixels
+    def floodlight(self, images: np.ndarray) -> None:
+        """Shade the map but for a soft pool of light wherever these images lie."""
+        reach = min(self.atlas.epitome.window) / 6
+        light = self.blurred(self.counts(images), reach) * np.float32(14 * reach**2)
+        self.pixels[..., 3] = SHADE_ALPHA * self.enlarged(1 - light.clip(0, 1))
 
     def glow(self, posterior: np.ndarray) -> None:
         """Light up the places where an image may lie."""
-        spread = self._blurred(posterior.astype(np.float32), self.shape.max() / 100)
+        spread = self.blurred(posterior.astype(np.float32), self.shape.max() / 100)
         self.pixels[..., :3] = GLOW
-        self.pixels[..., 3] = 220 * np.sqrt(self._enlarged(spread / (spread.max() or 1)).clip(0, 1))
+        self.pixels[..., 3] = 220 * np.sqrt(self.enlarged(spread / (spread.max() or 1)).clip(0, 1))
 
     def frame(self, image: int, picture: np.ndarray | None = None) -> None:
         """Outline the window that an image covers, with its `picture` inside if one is given."""
@@ -96,27 +72,12 @@ class Sheet:
         points = points - points[0] // self.shape * self.shape
         turns = np.array(list(itertools.product((-1, 0, 1), repeat=2)))[:, None] * self.shape
         copies = list(np.rint((points + turns) * self.zoom)[..., ::-1].astype(np.int32))
-        for ink, thickness in ((BLACK, 4), (colour, 2)):
+        for ink, thickness in ((BLACK, 5), (colour, 3)):
             faded = (*ink[:3], round(ink[3] * opacity))
             cv2.polylines(self.pixels, copies, False, faded, thickness, cv2.LINE_AA)
 
-    def _hatch(self, guesses: np.ndarray, present: list[int], colours: np.ndarray) -> None:
-        reach = min(self.atlas.epitome.window) / 8
-        best = np.zeros(self.pixels.shape[:2], np.float32)
-        winner = np.full(best.shape, -1, np.int16)
-        for position in present:
-            votes = self._blurred(self._counts(np.flatnonzero(guesses == position)), reach)
-            # One image alone colours its surroundings out to about 1.5 times the reach.
-            votes = self._enlarged(votes - 0.05 / reach**2)
-            winner[votes > best] = position
-            np.maximum(best, votes, out=best)
-        rows, columns = np.ogrid[: best.shape[0], : best.shape[1]]
-        self.pixels[:] = colours[winner]
-        self.pixels[..., 3] = (
-            (winner >= 0) & ((rows + columns) % HATCH_PERIOD_PX < 4)
-        ) * HATCH_ALPHA
-
-    def _counts(self, images: np.ndarray) -> np.ndarray:
+    def counts(self, images: np.ndarray) -> np.ndarray:
+        """Return how many of these images are centred on each pixel of the epitome."""
         places = self.atlas.centres[images]
         places = places[np.isfinite(places[:, 0])].astype(int)
         cells = np.ravel_multi_index(tuple(places.T), tuple(self.shape), mode="wrap")
@@ -124,9 +85,11 @@ class Sheet:
             np.bincount(cells, minlength=self.shape.prod()).reshape(self.shape).astype(np.float32)
         )
 
-    def _blurred(self, values: np.ndarray, sigma: float) -> np.ndarray:
+    def blurred(self, values: np.ndarray, sigma: float) -> np.ndarray:
+        """Smooth values over the epitome, across its edges."""
         return ndimage.gaussian_filter(values, sigma, mode="wrap")
 
-    def _enlarged(self, values: np.ndarray) -> np.ndarray:
+    def enlarged(self, values: np.ndarray) -> np.ndarray:
+        """Return values over the epitome at the size of the sheet."""
         zoom = self.zoom
         return cv2.resize(np.pad(values, 1, "wrap"), None, fx=zoom, fy=zoom)[zoom:-zoom, zoom:-zoom]

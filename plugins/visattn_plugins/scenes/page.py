@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from napari_visattn.media.collection import Collection
 from napari_visattn.scenes.history import Source
-from napari_visattn.scenes.labelling import Labelling, Predictions
+
+if TYPE_CHECKING:
+    from napari_visattn.scenes.labelling import Labelling, Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +43,7 @@ class Page:
     title: str
     source: Source = "manual"
     region: Region | None = None
-    under_review: Predictions | None = None
+    under_review: "Predictions | None" = None
     blind: bool = False
     private: bool = False
     remarks: dict[int, str] | None = None
@@ -66,14 +70,15 @@ def when(collection: Collection, image: int, *, day: bool = True) -> str:
         return f"no. {image + 1:,}"
     if not collection.dated:
         return f"{time:%H:%M:%S}"
-    return f"{time:%a} {time.day} {time:%b %H:%M}" if day else f"{time:%H:%M}"
+    return f"{time.day} {time:%b %H:%M}" if day else f"{time:%H:%M}"
 
 
-def described(labelling: Labelling, image: int) -> list[str]:
+def described(labelling: "Labelling", image: int) -> list[str]:
     """Return lines on an image's file, time, and label with who gave it, how and when."""
     collection = labelling.collection
     name, (height, width) = collection.names[image], collection.shapes[image]
     lines = [name, f"{when(collection, image)}, {width} × {height}"]
     if label := labelling.store.labels().get(name):
-        lines.append(f"{label.name}: by {label.rater} ({label.source}), {label.time[:16]}")
+        given = f"{datetime.fromisoformat(label.time).astimezone():%Y-%m-%d %H:%M}"
+        lines.append(f"{label.name}: by {label.rater} ({label.source}), {given}")
     return lines

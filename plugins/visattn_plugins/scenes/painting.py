@@ -5,10 +5,8 @@ from typing import Self
 
 import numpy as np
 from napari.utils.theme import get_theme
-from PIL import ImageQt
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QImage, QPainter, QPixmap
-from qtpy.QtWidgets import QWidget
 
 from visattn_plugins.widgets.plots import PALETTE
 
@@ -41,9 +39,13 @@ def pixmap(pixels: np.ndarray) -> QPixmap:
     )
 
 
-def pixels_of(widget: QWidget) -> np.ndarray:
-    """Return what a widget shows, as RGB."""
-    return np.asarray(ImageQt.fromqpixmap(widget.grab()).convert("RGB"))
+def rgba_of(image: QImage) -> np.ndarray:
+    """Return a copy of what Qt has drawn, as (height, width, 4) uint8."""
+    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    bits = image.constBits()
+    # PyQt gives a pointer of no known size, and PySide a buffer.
+    content = bits.asstring(image.sizeInBytes()) if hasattr(bits, "asstring") else bytes(bits)
+    return np.frombuffer(content, np.uint8).reshape(image.height(), image.width(), 4)
 
 
 def swatch(colour: str, key: str = "") -> QPixmap:

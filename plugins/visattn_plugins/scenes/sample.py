@@ -22,12 +22,14 @@ PHOTOGRAPHS = {
     "Cat": "chelsea.png",
     "Park": "camera.png",
     "Microscope": "ihc.png",
-    "Night sky": "hubble_deep_field.jpg",
+    "Lawn": "grass.png",
 }
 ROUTINE = (
     "Cat", "Coffee", "Garage", "Park", "Launch pad", "Meeting", "Coffee", "Microscope",
-    "Launch pad", "Park", "Garage", "Cat", "Night sky",
+    "Launch pad", "Park", "Garage", "Lawn", "Cat",
 )  # fmt: skip
+SAMPLE_SIZE = 4, 200
+GRASS_GREEN = (0.7, 1.1, 0.45)
 FIRST_MORNING = datetime(2024, 5, 6, 7, 30)
 WAKING_HOURS = 14
 COVERED_LENS_SHARE = 0.01
@@ -43,6 +45,7 @@ def synthetic_lifelog(
         place: read_image(Path(data.__file__).with_name(file))
         for place, file in PHOTOGRAPHS.items()
     }
+    photographs["Lawn"] = (photographs["Lawn"] * GRASS_GREEN).clip(0, 255).astype(np.uint8)
     random = np.random.default_rng(seed)
     interval = timedelta(hours=WAKING_HOURS) / per_day
     for day in range(days):
@@ -87,4 +90,4 @@ def write_lifelog(folder: Path, days: int, per_day: int, shape: Shape = (192, 25
 
 def write_sample() -> Work[Path]:
     """Write the built-in sample into the cache's folder, and return where it is."""
-    return write_lifelog(cache.folder() / "Synthetic lifelog", days=4, per_day=200)
+    return write_lifelog(cache.folder() / "Synthetic lifelog", *SAMPLE_SIZE)

@@ -42,8 +42,9 @@ class Timeline(QAbstractScrollArea):
         lifelog.current_changed.connect(self._reveal)
 
     def sizeHint(self) -> QSize:
-        """Ask for room for a few days."""
-        return QSize(600, AXIS_HEIGHT + 32 * int(np.clip(len(self.days.rows), 2, 4)))
+        """Ask for room for the days, up to a sixth of the window."""
+        wanted = ROW_HEIGHTS[1] * len(self.days.rows)
+        return QSize(600, AXIS_HEIGHT + min(wanted, self.window().height() // 6))
 
     def zoom(self, steps: float, about_x: float | None = None) -> None:
         """Magnify time around a place in the view: by default the current image, or the middle."""
