@@ -87,6 +87,9 @@ class Decoder:
         # Containers land early or late as they please: look where, and step back until it is right.
         key = latest = self._key_before(slot)
         back = 0
+        if self._is_fresh and key > 0:
+            # Encoders sign the first packet only, and FFmpeg decodes by the quirks of each.
+            self._begin(self._numbered_from_start())
         while key - back > 0:
             if not self._begin(self._numbered_from(self._keys[key - back], self._keys[key])):
                 back = 2 * back + 1
@@ -112,7 +115,6 @@ class Decoder:
         wanted = listed.position[key], listed.size[key]
         if ABSENT in (wanted[0], listed.stamp[aim]):
             return iter(())
-        self._is_fresh = False
         # Some containers seek by the time of showing, which is a little later than the stamp.
         later = min(aim + MAX_REORDERING, len(listed.stamp) - 1)
         following = self._keys[np.searchsorted(self._keys, aim, "right") :][:1]
