@@ -14,7 +14,7 @@ from napari_visattn.media.resampling import resample
 from napari_visattn.progress import finish
 
 # How much a poor structural fit counts towards a misfit, beside an unusual look.
-STRUCTURE_WEIGHT = 0.5
+STRUCTURE_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -112,13 +112,6 @@ def _e_step_to_host(search: Search, shard: Measurements) -> tuple[Statistics, Ma
     return sums.apply(search.backend.download), mappings
 
 
-def e_step_over_shards(
-    geometry: Geometry, statistics: Statistics, batch: Measurements, backend: Backend
-) -> tuple[Statistics, Mappings]:
-    """Return the summed statistics and the mappings of a mini-batch."""
-    return e_step(Search(geometry, statistics, backend), batch)
-
-
 def _visited(geometry: Geometry, count: int, random: np.random.Generator) -> np.ndarray:
     """Return the images of one pass, in its order."""
     enough = max(IMAGES_A_PLACE * geometry.parameters.area, LEAST_SHARE * count)

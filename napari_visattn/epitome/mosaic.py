@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from napari_visattn.epitome import torus
 from napari_visattn.epitome.atlas import Atlas
@@ -55,9 +54,13 @@ def _representatives(atlas: Atlas, rows: np.ndarray, side: int) -> np.ndarray:
     away = np.abs(torus.offset(centres[:, None], atlas.positions[rows], epitome.shape))
     reaches = np.all(away <= np.maximum(tile, epitome.window) / 2, axis=-1)
     cost = 4 * np.square(away / tile).sum(axis=-1) + atlas.misfit[rows]
-    tiles, picks = linear_sum_assignment(np.where(reaches, cost, 1e4))
+    cost[~reaches] = np.inf
     chosen = np.full(side * side, -1)
-    chosen[tiles] = np.where(reaches[tiles, picks], rows[picks], -1)
+    # Tiles with the best candidates choose first, so a tile never loses its own image to another.
+    for each in np.argsort(cost.min(axis=1, initial=np.inf)):
+        if np.isfinite(cost[each]).any():
+            pick = cost[each].argmin()
+            chosen[each], cost[:, pick] = rows[pick], np.inf
     return chosen
 
 

@@ -14,11 +14,12 @@ from napari_visattn.media.timeline import capture_order, durations_s, pauses
 LEAST_CONTRAST = 0.007
 # A look away for fewer images than this does not end a visit.
 LEAST_ABSENCE = 5
+MOST_COMPARED = 1500
 
 
 @dataclass(frozen=True)
 class Scene:
-    """A connected region of the epitome, and the images in it."""
+    """A region of the epitome, and the images in it."""
 
     images: np.ndarray
     """Image numbers, the most typical first."""
@@ -42,7 +43,7 @@ def recurrent_scenes(atlas: Atlas, hidden: np.ndarray | None = None) -> list[Sce
     placed = ~np.isnan(atlas.centres[:, 0])
     homes[placed] = regions[*atlas.centres[placed].astype(int).T]
     scenes = []
-    for region in range(regions.max() + 1):
+    for region in np.unique(regions):
         images = images_in(atlas, regions == region, hidden)
         images = images[homes[images] == region]
         if len(images):
@@ -56,17 +57,29 @@ def _total(seconds: np.ndarray) -> float:
 
 
 def _regions(atlas: Atlas) -> np.ndarray:
-    """Return a region number for each pixel (H, W), by Ward's clustering of adjoining cells."""
-    from sklearn.cluster import AgglomerativeClustering
-
-    epitome, looks = atlas.epitome, atlas.typical_looks
-    if len(looks) == 1:
+    """Return a scene number for each pixel (H, W)."""
+    epitome, rows = atlas.epitome, atlas.rows(at_most=MOST_COMPARED)
+    cells = np.arange(len(atlas.typical_looks)).reshape(epitome.grid)
+    if cells.size == 1 or len(rows) < 2:
         return np.zeros(epitome.shape, int)
-    cells = np.arange(len(looks)).reshape(epitome.grid)
+    looks = atlas.measurements.looks[rows]
+    variance = looks.var(axis=0).sum()
     adjoining = np.hstack([np.roll(cells, 1, axis).ravel() for axis in (0, 1)])
     links = coo_array((np.ones(len(adjoining)), (np.tile(cells.ravel(), 2), adjoining)))
-    variance = atlas.measurements.looks[atlas.rows(at_most=5000)].var(axis=0).sum()
+    regions = _ward(atlas.typical_looks, variance, links)
+    # A scene that was given room twice is two regions whose images look the same.
+    used, own = np.unique(regions[atlas.cells[rows]], return_inverse=True)
+    means = np.stack([looks[own == region].mean(axis=0) for region in range(len(used))])
+    scenes = len(rows) + np.arange(regions.max() + 1)
+    scenes[used[own]] = _ward(means[own], variance)
+    return at_centres(epitome, scenes[regions].reshape(epitome.grid))
+
+
+def _ward(looks: np.ndarray, variance: float, links: coo_array | None = None) -> np.ndarray:
+    """Cluster by Ward's rule, joining only what is linked."""
+    from sklearn.cluster import AgglomerativeClustering
+
     # Ward's distance is the root of twice the rise in the sum of squares.
     threshold = np.sqrt(2 * LEAST_CONTRAST * variance * len(looks)) + 1e-3
     ward = AgglomerativeClustering(None, connectivity=links, distance_threshold=threshold)
-    return at_centres(epitome, ward.fit_predict(looks).reshape(epitome.grid))
+    return ward.fit_predict(looks)

@@ -1,0 +1,202 @@
+"""The epitome against its targets: `python -m benchmarks.epitome [--only speed]`."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import psutil
+from scipy import fft
+
+from benchmarks import literal_epitome as literal
+from benchmarks.epitome_quality import held_together, purity
+from napari_visattn.api.epitomes import open_epitome
+from napari_visattn.compute.cpu import CpuBackend
+from napari_visattn.epitome import regions, views
+from napari_visattn.epitome.inference import map_images
+from napari_visattn.epitome.learning import learn
+from napari_visattn.epitome.likelihoods import stel_probabilities_from
+from napari_visattn.epitome.measurements import measure
+from napari_visattn.epitome.mosaic import mosaic
+from napari_visattn.epitome.parameters import EpitomeParameters
+from napari_visattn.epitome.survey import learn_atlas, survey
+from napari_visattn.features import dinov2
+from napari_visattn.media.collection import open_collection
+from napari_visattn.progress import finish
+
+CPU = CpuBackend()
+SETS = ("gardens", "daynight", "ietower")
+CAPTURE_ORDER = {"gardens": ["session", "frame"], "ietower": ["video", "file"]}
+PAPER = {"cohesion": 0, "balance": 1, "smoothing": 0}
+
+
+def labelled(data: Path, name: str):
+    """Return a set in capture order, or shuffled if it has none, and each image's place."""
+    table = pd.read_csv(data / name / "labels.csv").sample(frac=1, random_state=0)
+    table = table.sort_values(CAPTURE_ORDER.get(name, []))
+    collection = finish(open_collection(data / name))
+    collection = collection.subset(collection.indices_of(table["file"]))
+    untimed = replace(collection, times=np.full(len(collection), "NaT", "datetime64[ms]"))
+    return untimed, pd.factorize(table["label"])[0]
+
+
+@contextmanager
+def cold_cache():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, VISATTN_CACHE=str(Path(folder) / "cache")),
+    ):
+        yield Path(folder)
+
+
+def run_command(folder: Path, output: Path) -> tuple[float, float]:
+    """Return the seconds and peak gigabytes of `visattn epitome`."""
+    program = shutil.which("visattn", path=Path(sys.executable).parent)
+    arguments = [program, "epitome", folder, "--area", "35", "--device", "cpu", "-o", output]
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(arguments, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    if process.returncode:
+        raise SystemExit("visattn epitome failed")
+    return time.perf_counter() - start, peak / 1e9
+
+
+def yardstick_s() -> float:
+    """Return the best time of one literal E step's 80 FFTs."""
+    plane, times = np.random.default_rng(0).random((144, 192)), []
+    for _ in range(20):
+        start = time.perf_counter()
+        for _ in range(80):
+            fft.rfft2(plane, workers=1)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def speed(data: Path) -> None:
+    with cold_cache() as scratch:
+        seconds, _ = run_command(data / "ietower", scratch / "map.zarr")
+        atlas = open_epitome(scratch / "map.zarr")
+    floor = yardstick_s() * 20 * len(atlas.collection)
+    print(f"ietower, area 35, whole command, cold: {seconds:.1f} s; yardstick {floor:.0f} s")
+    print(f"  {floor / seconds:.0f} times faster (target 20), at {atlas.epitome.window} pixels")
+    print(f"  used: {(views.usage(atlas) > 0).mean():.1%} (target 95%)")
+    with cold_cache():
+        start = time.perf_counter()
+        work = survey(data / "ietower", atlas.epitome.parameters, CPU)
+        mosaic(next(step.partial for step in work if step.partial))
+        first = time.perf_counter() - start
+        finish(work)
+        share = first / (time.perf_counter() - start)
+    print(f"  first mosaic after {first:.2f} s, {share:.1%} of the run (target 10%)")
+
+
+def scale(data: Path) -> None:
+    files = sorted((data / "ietower").rglob("*.jpg"))
+    for count in (4300, 43_000):
+        with cold_cache() as scratch:
+            (scratch / "images").mkdir()
+            for number in range(count):
+                shutil.copyfile(files[number % len(files)], scratch / "images" / f"{number}.jpg")
+            seconds, gigabytes = run_command(scratch / "images", scratch / "map.zarr")
+            atlas = open_epitome(scratch / "map.zarr")
+        start = time.perf_counter()
+        regions.images_at(atlas, (50, 50))
+        click = time.perf_counter() - start
+        print(
+            f"{count:,} copies of ietower's images: {seconds:.1f} s, "
+            f"{1000 * seconds / count:.2f} ms an image (target: no rise), "
+            f"{gigabytes:.2f} GB (target 2), first click "
+            f"{1000 * click:.0f} ms (target 100)"
+        )
+
+
+def _free_energies(data: Path, name: str) -> str:
+    parameters, window = EpitomeParameters(), (24, 32)
+    previews = np.random.default_rng(1).permutation(labelled(data, name)[0].previews)
+    seen, held = (measure(part, parameters, window) for part in (previews[:200], previews[200:300]))
+    line = f"{name:9}"
+    for settings in ({}, PAPER):
+        epitome = finish(learn(seen, replace(parameters, **settings), CPU))
+        energy = finish(map_images(epitome, held, CPU)).free_energy.mean()
+        used = (epitome.statistics.pixels.sum(axis=0) > 0.5).mean()
+        line += f"{energy / np.prod(window):10.3f} ({used:4.0%})"
+    # From random probabilities literal EM stays flat, so it gets our start: stels by brightness.
+    plain, floor = replace(parameters, **PAPER), parameters.variance_floor
+    counts = next(learn(seen, plain, CPU)).partial.epitome.statistics.pixels.astype(float)
+    stels = stel_probabilities_from(counts, plain)
+    stels = literal.learn(seen.values / 255, stels, floor, parameters.pseudocount, passes=20)
+    energy = np.mean([literal.e_step(stels, x, floor).free_energies[-1] for x in held.values / 255])
+    used = (sum(literal.e_step(stels, x, floor).coverage for x in seen.values / 255) > 0.5).mean()
+    return line + f"{energy / np.prod(window):10.3f} ({used:4.0%})"
+
+
+def free_energy(data: Path) -> None:
+    print("Held-back free energy in nats a pixel (and share used); target: default <= literal")
+    print(f"{'':9}{'default':>17}{'paper settings':>17}{'literal EM':>17}")
+    with ThreadPoolExecutor(len(SETS)) as pool:
+        print(*pool.map(lambda name: _free_energies(data, name), SETS), sep="\n")
+
+
+def places(data: Path) -> None:
+    print("Neighbours in the same place, images in their place's main region, share used")
+    kinds = [{}, PAPER, {"kind": "colour"}, *[{"kind": "deep"}] * dinov2.installed()]
+    for name in SETS:
+        collection, truth = labelled(data, name)
+        for settings in kinds:
+            parameters = EpitomeParameters(area=35 if name == "ietower" else 14, **settings)
+            atlas = finish(learn_atlas(collection, parameters, CPU))
+            mapped = atlas.epitome, atlas.mappings.shifts, truth
+            print(
+                f"{name:9}{parameters.kind:7}{'paper' if settings is PAPER else 'default':8}"
+                f"{purity(*mapped).mean():5.0%}{held_together(*mapped):5.0%}"
+                f"{(views.usage(atlas) > 0).mean():6.0%}"
+            )
+
+
+def stability(data: Path) -> None:
+    print("Places captured in all of four random subsets, and on average")
+    for name in SETS:
+        collection, truth = labelled(data, name)
+        common = np.flatnonzero(np.bincount(truth) >= 19)
+        size = min(2 * len(truth) // 3, 1000)
+        subsets = [np.random.default_rng(seed).permutation(len(truth))[:size] for seed in range(4)]
+        for title, settings in (("paper", PAPER), ("default", {})):
+            line = f"{name:9}{title:8}of {len(common):2}"
+            for kind in ("stel", "colour"):
+                parameters, captured = EpitomeParameters(kind, **settings), []
+                for seed, subset in enumerate(subsets):
+                    measured = measure(collection.previews[subset], parameters, (24, 32))
+                    epitome = finish(learn(measured, parameters, CPU, seed))
+                    shifts = finish(map_images(epitome, measured, CPU)).shifts
+                    pure = pd.Series(purity(epitome, shifts, truth[subset])).groupby(truth[subset])
+                    captured.append(pure.mean().reindex(common) >= 0.5)
+                line += f"  {kind} {np.all(captured, 0).sum():2} ({np.sum(captured) / 4:4.1f})"
+            print(line)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (speed, scale, free_energy, places, stability)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
+    options = parser.parse_args()
+    for name in options.only:
+        with cold_cache():
+            parts[name](options.data / "scenes")
+
+
+if __name__ == "__main__":
+    main()
