@@ -8,10 +8,10 @@ from typing import Literal, Self, TypeAlias
 
 import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
+
 
 from napari_visattn import cache
-from napari_visattn.compute.threads import thread_count
+from napari_visattn.compute.threads import single_threaded_blas, thread_count
 from napari_visattn.features import dinov2
 from napari_visattn.features.gradients import Edges, Vocabulary, unit
 from napari_visattn.media.collection import Collection
@@ -156,7 +156,7 @@ def _plain_views(collection: Collection, seed: int) -> Work[dict[str, np.ndarray
 
 
 def _on_threads(function: Callable, items: Sequence | np.ndarray) -> list:
-    with threadpool_limits(1), ThreadPoolExecutor(thread_count()) as pool:
+    with single_threaded_blas(), ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(function, items))
 
 

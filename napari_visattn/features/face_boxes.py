@@ -2,52 +2,39 @@
 
 import cv2
 import numpy as np
+from scipy.ndimage import maximum_filter
 
-from napari_visattn.compute.cascade import stages_passed
-from napari_visattn.compute.pixels import integral_image
-from napari_visattn.features.faces import EVIDENCE_PER_STAGE, SCALES, WINDOW_PX, _search
+from napari_visattn.features.faces import EYE_LEVEL, SCALES, WINDOW_PX, face_evidence
 
-# One search covers faces of 34 to 245 pixels. Several give each face several chances.
-SEARCH_SIDES_PX = (1280, 1000, 780, 600, 300, 220)
+LARGEST_SIDE_PX = 1280
 MOST_ENLARGEMENT = 2.0
-STAGES_FORGIVEN = 6
-MOST_WINDOWS = 1500
-EVIDENCE_NEEDED = 3.0
-MARGIN = 0.3
+SHRINK = 1.3
+CELL_PX = 6
+EVIDENCE_NEEDED = 0.27
+MARGIN = 0.25
+FACE_PX = WINDOW_PX * SCALES[0] * SHRINK
 
 
 def face_boxes(image: np.ndarray) -> list[tuple[float, float, float, float]]:
-    """Return the left, top, right and bottom of each likely face in an RGB image, with a margin.
+    """Return the left, top, right and bottom of boxes that cover the likely faces in an RGB image.
 
-    A face stirs many overlapping windows, in the mirror image too. Clutter stirs one or two.
+    The evidence says where a face is and not how large. So the picture shrinks step by step, and
+    each find gets a box for the smallest face that can be seen: the last such box covers it.
     """
-    longest = max(*image.shape[:2], SEARCH_SIDES_PX[0] / MOST_ENLARGEMENT)
-    windows = np.concatenate([_windows(image, side / longest) for side in SEARCH_SIDES_PX])
-    x, y, side, evidence = windows[np.argsort(-windows[:, 3])[:MOST_WINDOWS]].T
-    apart = np.hypot(x[:, None] - x, y[:, None] - y) / side
-    together = (apart < 0.3) & (np.abs(np.log(side[:, None] / side)) < 0.45)
-    support, boxes = evidence @ together, []
-    while len(support) and support[best := support.argmax()] >= EVIDENCE_NEEDED:
-        group = together[:, best]
-        across, down, size = np.average([x[group], y[group], side[group]], 1, evidence[group])
-        reach = (0.5 + MARGIN) * size
-        boxes.append((across - reach, down - reach, across + reach, down + reach))
-        support[group] = 0
+    scale, boxes = min(LARGEST_SIDE_PX / max(image.shape[:2]), MOST_ENLARGEMENT), []
+    picture = image
+    while min(size := [round(scale * side) for side in image.shape[1::-1]]) > FACE_PX:
+        halving = size[0] < picture.shape[1] / 2
+        picture = cv2.resize(
+            picture, size, interpolation=cv2.INTER_AREA if halving else cv2.INTER_LINEAR
+        )
+        grid = size[1] // CELL_PX, size[0] // CELL_PX
+        plain, mirrored = face_evidence(np.stack([picture, cv2.flip(picture, 1)]), grid)
+        evidence = (plain + mirrored[:, ::-1]) / 2
+        peaks = (evidence >= EVIDENCE_NEEDED) & (evidence == maximum_filter(evidence, 5))
+        side, reach = FACE_PX / scale, (0.5 + MARGIN) * FACE_PX / scale
+        for eyes_y, x in ((np.argwhere(peaks) + 0.5) * image.shape[:2] / grid).tolist():
+            y = eyes_y + (0.5 - EYE_LEVEL) * side
+            boxes.append((x - reach, y - reach, x + reach, y + reach))
+        scale /= SHRINK
     return boxes
-
-
-def _windows(image: np.ndarray, scale: float) -> np.ndarray:
-    """Return the centre's x and y, the side and the evidence of each promising window."""
-    height, width = (round(scale * side) for side in image.shape[:2])
-    if min(height, width) < 2 * WINDOW_PX:
-        return np.empty((0, 4))
-    smoothing = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
-    picture = cv2.resize(image, (width, height), interpolation=smoothing)
-    cascade, _ = _search((height, width), (1, 1))
-    tables = integral_image(np.stack([picture, cv2.flip(picture, 1)]))
-    missed = len(cascade.ends) - stages_passed(tables, cascade)
-    mirrored, found = np.nonzero(missed <= STAGES_FORGIVEN)
-    side = WINDOW_PX * np.take(SCALES, cascade.sizes[found])
-    y, x = np.divmod(cascade.origins[found], width + 1) + side / 2
-    places = np.c_[np.where(mirrored, width - x, x), y, side] / scale
-    return np.c_[places, np.exp(-EVIDENCE_PER_STAGE * missed[mirrored, found])]

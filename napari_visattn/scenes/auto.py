@@ -71,8 +71,9 @@ def classify(likeness: Likeness, labels: np.ndarray) -> Opinion:
     sharpness = fit_sharpness(without_group, codes[judged], EXPECTED_SHARPNESS)
     if len(fitted) < len(labelled):
         rest = labelled[len(fitted) :]
-        hardest = np.argsort(-losses(_relative(scores[rest]), codes[rest], sharpness))
-        fitted = np.r_[fitted, rest[hardest[: FITTED_LABELS - len(fitted)]]]
+        hard = rest[np.argsort(-losses(_relative(scores[rest]), codes[rest], sharpness))]
+        room = FITTED_LABELS - len(fitted)
+        fitted = np.r_[fitted, _varied_first(hard[: 4 * room], groups)[:room]]
         fit, scores = _fit(likeness, weights, fitted, codes, len(classes))
     scores[fitted] = fit.left_out()
     second, first = np.partition(scores, -2, axis=1)[:, -2:].T
@@ -147,18 +148,23 @@ def _tune(likeness: Likeness, images: np.ndarray, codes: np.ndarray, groups: np.
         return weights
     blocks = {cue: kernel.between(images, images) for cue, kernel in likeness.kernels.items()}
 
-    def held_out_losses(trial: Weights) -> np.ndarray:
+    def held_out(trial: Weights) -> tuple[np.ndarray, int]:
         kernel = np.sum([weight * blocks[cue] for cue, weight in trial.items()], axis=0)
         scores = _relative(Regression.fit(kernel, codes, codes.max() + 1).left_out(groups)[fair])
-        return losses(scores, codes[fair], fit_sharpness(scores, codes[fair], EXPECTED_SHARPNESS))
+        sharpness = fit_sharpness(scores, codes[fair], EXPECTED_SHARPNESS)
+        return losses(scores, codes[fair], sharpness), (scores.argmax(axis=1) != codes[fair]).sum()
 
-    current = held_out_losses(weights)
+    loss, errors = held_out(weights)
     for cue, factors in FACTORS.items():
         for factor in factors if cue in weights else ():
             trial = weights | {cue: factor * likeness.weights[cue]}
-            gains = current - held_out_losses(trial)
-            if gains.sum() > 1 + STANDARD_ERRORS_NEEDED * gains.std() * np.sqrt(len(gains)):
-                weights, current = trial, current - gains
+            trial_loss, trial_errors = held_out(trial)
+            gains = loss - trial_loss
+            is_clear = gains.mean() > STANDARD_ERRORS_NEEDED * gains.std() / np.sqrt(len(gains))
+            # Being surer of what was right anyway is no reason to lean on a cue, such as colour,
+            # that may fail on images unlike those labelled.
+            if is_clear and trial_errors < errors:
+                weights, loss, errors = trial, trial_loss, trial_errors
     return weights
 
 

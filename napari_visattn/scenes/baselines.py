@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import digamma, softmax
 from sklearn.decomposition import PCA, LatentDirichletAllocation
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import manhattan_distances
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KNeighborsClassifier
@@ -26,9 +27,10 @@ PYRAMID_LEVELS = 2
 BATCH = 1000
 
 
-def support_vectors(features: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Classify by a support-vector machine with a Gaussian kernel: the top of any score space."""
-    return _chances(SVC(C=10).fit(features[rows], labels).decision_function(features))
+def discriminate(features: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Classify by logistic regression: the discriminative layer over any score space."""
+    model = LogisticRegression(C=0.05, max_iter=1000)
+    return model.fit(features[rows], labels).predict_proba(features)
 
 
 def standardised(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -72,7 +74,7 @@ def topics(
 ) -> np.ndarray:
     """Classify by latent Dirichlet allocation with shared topics (Fei-Fei and Perona 2005).
 
-    A class is a mixture of the topics, and the likeliest class wins; or a support-vector machine
+    A class is a mixture of the topics, and the likeliest class wins; or a logistic regression
     reads the terms of the free energy, topic by topic.
     """
     bags = _bags(words)
@@ -89,7 +91,7 @@ def topics(
     terms = topic_terms(bags, weights, emissions)
     relative = standardised(fits - fits.mean(axis=1, keepdims=True), rows)
     features = np.hstack([standardised(np.sqrt(np.abs(terms)), rows), 3 * relative])
-    return support_vectors(features, rows, labels)
+    return discriminate(features, rows, labels)
 
 
 def topic_terms(bags: np.ndarray, weights: np.ndarray, emissions: np.ndarray) -> np.ndarray:

@@ -10,15 +10,16 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import softmax
 
 from napari_visattn.compute.backend import Backend
-from napari_visattn.epitome.inference import free_energy_terms, position_posterior
-from napari_visattn.epitome.learning import e_step_over_shards, learn
+from napari_visattn.epitome.e_step import e_step
+from napari_visattn.epitome.inference import free_energy_terms, position_posterior, search_in
+from napari_visattn.epitome.learning import learn
 from napari_visattn.epitome.measurements import Measurements
 from napari_visattn.epitome.model import Epitome
 from napari_visattn.epitome.parameters import EpitomeParameters, Kind
 from napari_visattn.progress import Progress, Work, finish
-from napari_visattn.scenes.baselines import standardised, support_vectors
+from napari_visattn.scenes.baselines import discriminate, standardised
 
-RESTARTS = 8
+RESTARTS = 4
 FOLDS = 8
 CLASS_PULL = 1.0
 MAPPED_AT_ONCE = 2048
@@ -80,16 +81,24 @@ def class_terms(
     """Return each image's free energy under each class's epitome, split up: (n, classes, terms).
 
     An epitome of a few images depends much on where EM starts, so the terms are means over
-    restarts. A training image is scored without its own share of its class's epitome.
+    restarts. There are two sets of them: free palettes ignore the light, and palettes with a prior
+    remember a class's colours. A training image is scored without its own share of the epitome.
     """
-    parameters = replace(paper_parameters(kind), passes=4, palette_prior=10)
+    coloured = replace(paper_parameters(kind), passes=4, palette_prior=10)
+    free = replace(coloured, palette_prior=0, variance_floor=0.001, pseudocount=0.1)
     count, terms = labels.max() + 1, []
     for number in range(count):
         own, restarts = rows[labels == number], []
         for restart in range(RESTARTS):
-            yield Progress("Learning each class's epitome", number + restart / RESTARTS, count)
-            epitome = finish(learn(images[own], parameters, backend, seed * RESTARTS + restart))
-            restarts.append(_held_out_terms(_unsteered(epitome), images, own, backend))
+            yield Progress("Learning each class's epitomes", number + restart / RESTARTS, count)
+            epitomes = [
+                finish(
+                    learn(images[own], parameters, backend, 2 * (seed * RESTARTS + restart) + at)
+                )
+                for at, parameters in enumerate((free, coloured))
+            ]
+            sets = [_held_out_terms(_unsteered(each), images, own, backend) for each in epitomes]
+            restarts.append(np.hstack(sets))
         terms.append(np.mean(restarts, axis=0))
     return np.stack(terms, axis=1)
 
@@ -99,8 +108,8 @@ def _held_out_terms(
 ) -> np.ndarray:
     terms = free_energy_terms(epitome, images, backend)
     folds = [own[fold::FOLDS] for fold in range(min(FOLDS, len(own)))]
-    learned = epitome.statistics.apply(backend.upload)
-    shares = [e_step_over_shards(epitome, learned, images[fold], backend)[0] for fold in folds]
+    search = search_in(epitome, backend)
+    shares = [e_step(search, images[fold])[0] for fold in folds]
     for number, fold in enumerate(folds if len(folds) > 1 else []):
         first, *others = shares[:number] + shares[number + 1 :]
         without = replace(epitome, statistics=sum(others, first).apply(backend.download))
@@ -128,9 +137,10 @@ def by_score_space(terms: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> n
     split into its mean over classes and its departures from that.
     """
     common = terms.mean(axis=1, keepdims=True)
-    parts = [(0.5, terms - common), (2, common), (3, _relative_energy(terms))]
+    energies = np.hstack([_relative_energy(each) for each in np.split(terms, 2, axis=2)])
+    parts = [(0.3, terms - common), (1.5, common), (3, energies)]
     features = np.hstack([weight * standardised(part, rows) for weight, part in parts])
-    return support_vectors(features, rows, labels)
+    return discriminate(features, rows, labels)
 
 
 def _relative_energy(terms: np.ndarray) -> np.ndarray:
