@@ -94,7 +94,7 @@ class _Series:
 def _facts(means: np.ndarray, *series: _Series) -> tuple:
     """Return the study's own value, then `FACTS`. There is no interval if nothing could vary."""
     redrawn = means[1:][~np.isnan(means[1:])]
-    varies = len(redrawn) and np.ptp(redrawn) > 1e-12
+    varies = len(redrawn) and np.ptp(redrawn) > 1e-6
     interval = np.percentile(redrawn, PERCENTILES) if varies else (np.nan, np.nan)
     clips = np.any([each.is_known for each in series], axis=0)
     marked = np.any([each.is_known & each.is_marked for each in series], axis=0)

@@ -78,7 +78,7 @@ def means_chart(summary: pd.DataFrame, titles: Mapping[str, str], colours: Mappi
     def of(metric: str) -> pd.DataFrame:
         return summary[summary["metric"] == metric].set_index("model").reindex(models["model"])
 
-    panels = figure.subplots(1, len(titles), sharey=True)
+    panels = figure.subplots(1, len(titles), sharey=True, gridspec_kw={"wspace": 0.08})
     for axes, (metric, title) in zip(panels, titles.items(), strict=True):
         values = of(metric)
         axes.barh(rows, values["mean"], 0.66, color=[colours[model] for model in values.index])
@@ -103,12 +103,18 @@ def clips_chart(by_clip: pd.DataFrame, order: list[str], colours: Mapping) -> Fi
     is_named = len(order) <= MOST_CLIPS_NAMED
     figure = Figure((WIDTH_IN, 4.4 if is_named else 3.6), layout="constrained")
     axes, lines, labels = figure.subplots(), [], []
+    others = [model for model in colours if model not in (FLOOR, CEILING)]
     for number, (model, rows) in enumerate(by_clip.groupby("model", sort=False)):
         x, marked = pd.Index(order).get_indexer(rows["clip"]), rows[MARK].to_numpy()
         style: Any = {"color": colours[model], "linestyle": "", "markersize": 5 if is_named else 3}
         style["marker"] = MARKERS[number % len(MARKERS)]
         if model in (FLOOR, CEILING):
-            style |= {"marker": "_", "markeredgewidth": 2, "markersize": 2 * style["markersize"]}
+            style |= {"marker": "_", "markeredgewidth": 2}
+            style["markersize"] = min(40, 450 / len(order))
+        else:
+            x = (
+                x + (others.index(model) + 0.5) / len(others) / 2 - 0.25
+            )  # side by side, so none is hidden
         [plain] = axes.plot(x[~marked] + 1, rows["nss"][~marked], **style)
         [hollow] = axes.plot(x[marked] + 1, rows["nss"][marked], markerfacecolor="none", **style)
         lines.append(hollow if marked.all() else plain)
@@ -122,7 +128,9 @@ def clips_chart(by_clip: pd.DataFrame, order: list[str], colours: Mapping) -> Fi
         axes.set_xlabel("Clip, by rank")
     axes.set(ylabel="NSS", xlim=(0.4, len(order) + 0.6))
     axes.grid()
-    figure.legend(lines, labels, loc="outside upper left", ncols=6, handletextpad=0.1)
+    legend = figure.legend(lines, labels, loc="outside upper left", ncols=6, handletextpad=0.1)
+    for handle in legend.get_lines():
+        handle.set_markersize(6)
     return figure
 
 

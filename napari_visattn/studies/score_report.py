@@ -14,7 +14,7 @@ from napari_visattn.studies.bootstrap import DRAWS, EVERYONE
 from napari_visattn.studies.score_snapshots import snapshots
 from napari_visattn.studies.score_tables import MARK
 from napari_visattn.studies.scoring import StudyScores
-from napari_visattn.studies.scoring_settings import CEILING, FLOOR
+from napari_visattn.studies.scoring_settings import CEILING, FLOOR, PAPER_BASELINES
 
 TITLES = {
     "nss": "NSS",
@@ -58,6 +58,7 @@ def render_report(scores: StudyScores, record: dict[str, Any]) -> str:
         lead=lead,
         floor=FLOOR,
         ceiling=CEILING,
+        baselines=[model for model in models if model in PAPER_BASELINES],
         draws=DRAWS,
         colours=colours,
         models=models,

@@ -1,5 +1,6 @@
 """The user's own maps as a model: for each clip an array, a Zarr store, a video or images."""
 
+import os
 import unicodedata
 import zipfile
 from collections.abc import Generator, Iterator
@@ -82,27 +83,19 @@ class UserMaps:
     def _entry(self, stimulus: Stimulus) -> Path:
         if self.is_one_clip:
             return self.path
-        entries = [
-            entry
-            for entry in sorted(self.path.iterdir())
-            if entry.is_dir() or entry.suffix.lower() in SUFFIXES
-        ]
+        listed = sorted(entry.name for entry in os.scandir(self.path))
         for name in filter(None, (stimulus.clip, stimulus.source.name)):
-            found = [e for e in entries if _folded(name) in (_folded(_stem(e)), _folded(e.name))]
-            found = [entry for entry in found if _stem(entry) == name] or found
+            wanted = {_folded(name) + suffix for suffix in ("", *SUFFIXES)}
+            found = [entry for entry in listed if _folded(entry) in wanted]
+            found = [entry for entry in found if entry.startswith(name)] or found
             if len(found) > 1:
-                both = f"{found[0].name} and {found[1].name}"
-                raise VisattnError(f"{self.path} has both {both}: keep one of them.")
+                raise VisattnError(f"{self.path} has both {found[0]} and {found[1]}: keep one.")
             if found:
-                return found[0]
+                return self.path / found[0]
         if self.path.name == stimulus.clip:
             return self.path
         name = stimulus.clip or stimulus.source.name
         raise VisattnError(f"{self.path} has no maps named {name}, such as {name}.npy.")
-
-
-def _stem(path: Path) -> str:
-    return path.stem if path.suffix.lower() in SUFFIXES else path.name
 
 
 def _folded(name: str) -> str:
