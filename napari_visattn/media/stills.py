@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-import cv2
 import numpy as np
 from natsort import natsort_keygen, ns
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -99,13 +98,6 @@ def _rgb(image: Image.Image) -> np.ndarray:
     elif image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def resized(pixels: np.ndarray, shape: Shape) -> np.ndarray:
-    """Return the whole picture stretched to `shape`, averaged over areas where it shrinks."""
-    shrinks = shape[0] <= pixels.shape[0] or shape[1] <= pixels.shape[1]
-    method = cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
-    return cv2.resize(pixels, shape[::-1], interpolation=method)
 
 
 def list_images(folder: PathLike) -> list[str]:
