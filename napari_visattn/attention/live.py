@@ -75,10 +75,9 @@ class LiveMaps:
         return self.frame // self._last.frames.step
 
     def _progress(self) -> Progress:
-        done, total = self._passed, len(self._last.frames)
-        if self.complete:
-            return Progress("Computing maps around this frame", 0, 0)
-        return Progress("Computing maps", done, total)
+        exact = self._last.holds(self._focus, Quality.EXACT)
+        stage = "Computing maps" if exact else "Computing; these maps are provisional"
+        return Progress(stage, self._passed, 0 if self.complete else len(self._last.frames))
 
     def _goal(self) -> _Goal | None:
         return next((goal for goal in self._wishes() if not self._met(goal)), self._next_in_pass())

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from napari_visattn.media.suffixes import VIDEO_SUFFIXES
+from napari_visattn.gaze.readers.suffixes import GAZE_SUFFIXES
+from napari_visattn.media.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 Kind: TypeAlias = Literal["video", "still", "study", "gaze", "images", "maps", "epitome", "model"]
 
@@ -14,13 +15,10 @@ STORED: dict[str, Kind] = {
     "visattn-epitome": "epitome",
     "visattn-model": "model",
 }
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 def kind_of(path: Path) -> Kind:
-    """Return how to open `path`. Anything unknown goes to the gaze readers, which say why not."""
-    from napari_visattn.media.stills import IMAGE_SUFFIXES
-
+    """Return how to open `path`."""
     suffix = path.suffix.lower()
     if stored := _stored_kind(path):
         return stored
@@ -30,7 +28,17 @@ def kind_of(path: Path) -> Kind:
         return "video"
     if suffix in IMAGE_SUFFIXES:
         return "still"
-    return "study" if suffix in TABLE_SUFFIXES and _names_stimuli(path) else "gaze"
+    head = _head(path)
+    if suffix not in GAZE_SUFFIXES and b"\0" in head:
+        return "video"  # FFmpeg reads far more kinds than are listed.
+    return "study" if _names_stimuli(head) else "gaze"
+
+
+def is_ours(path: Path) -> bool:
+    """Return whether a file is one that we would rather open than leave to napari."""
+    if path.is_dir():
+        return kind_of(path) != "images"
+    return path.suffix.lower() in (*VIDEO_SUFFIXES, *GAZE_SUFFIXES)
 
 
 def _kind_of_folder(folder: Path) -> Kind:
@@ -54,15 +62,18 @@ def _stored_kind(path: Path) -> Kind | None:
         return None
 
 
-def _names_stimuli(path: Path) -> bool:
-    """Return whether a table's header is a study's: stimuli with gaze files, or with fixations."""
+def _head(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            # Without its zero bytes, a header in UTF-16 reads as ASCII too.
-            head = file.read(8192).replace(b"\0", b"").decode("ascii", errors="ignore")
+            return file.read(8192)
     except OSError:
-        return False
-    for line in head.lower().splitlines():
+        return b""
+
+
+def _names_stimuli(head: bytes) -> bool:
+    """Return whether a table's header is a study's: stimuli with gaze files, or with fixations."""
+    # Without its zero bytes, a header in UTF-16 reads as ASCII too.
+    for line in head.replace(b"\0", b"").decode("ascii", errors="ignore").lower().splitlines():
         names = {cell.strip("\"' ") for cell in re.split("[,;\t|]", line)}
         if names & {"video", "image"} and ("gaze" in names or {"x", "y"} <= names):
             return True

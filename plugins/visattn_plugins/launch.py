@@ -95,6 +95,7 @@ def _show(fill: Callable[[Any], None], screenshot: PathLike | None) -> Path | No
     # Keeps napari's own million objects out of every later collection, which would stall playback.
     gc.freeze()
     if screenshot is None:
+        _make_room(viewer)
         fill(viewer)
         napari.run()
         return None
@@ -105,6 +106,20 @@ def _show(fill: Callable[[Any], None], screenshot: PathLike | None) -> Path | No
     finally:
         viewer.close()
     return Path(screenshot)
+
+
+def _make_room(viewer: Any) -> None:
+    """Grow a window that is too small for the canvas between two docks."""
+    from qtpy.QtWidgets import QApplication
+
+    screen = QApplication.primaryScreen().availableGeometry()
+    width, height = (
+        min(SCREENSHOT_SIZE[0], screen.width()),
+        min(SCREENSHOT_SIZE[1], screen.height() - 40),
+    )
+    if viewer.window.geometry()[2] < width:
+        left, top = screen.center().x() - width // 2, screen.center().y() - height // 2 + 15
+        viewer.window.set_geometry(left, top, width, height)
 
 
 def photograph(viewer: Any, path: PathLike) -> None:

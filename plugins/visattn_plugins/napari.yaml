@@ -19,6 +19,9 @@ contributions:
     - id: napari-visattn.timeline
       title: Timeline
       python_name: visattn_plugins.attention.timeline:Timeline
+    - id: napari-visattn.learn
+      title: Learn
+      python_name: visattn_plugins.attention.learn:LearnDock
     - id: napari-visattn.scores
       title: Scores
       python_name: visattn_plugins.attention.scores:ScoresDock
@@ -51,6 +54,7 @@ contributions:
     - {command: napari-visattn.attention, display_name: Attention, tabify: true}
     - {command: napari-visattn.timeline, display_name: Timeline, default_dock_area: bottom}
     - {command: napari-visattn.analysis, display_name: Gaze analysis, tabify: true}
+    - {command: napari-visattn.learn, display_name: Learn, tabify: true}
     - {command: napari-visattn.scores, display_name: Scores, tabify: true}
     - {command: napari-visattn.study_builder, display_name: Build a study table, tabify: true}
     - {command: napari-visattn.scenes, display_name: Scenes, tabify: true}

@@ -5,21 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.gaze.readers.suffixes import GAZE_SUFFIXES
 from napari_visattn.media.suffixes import VIDEO_SUFFIXES
 from napari_visattn.storage import PathLike
-from visattn_plugins.file_kinds import kind_of
+from visattn_plugins.file_kinds import Kind, kind_of
 
 LayerData = list[tuple[Any, ...]]
 NO_LAYERS: LayerData = [(None,)]
-
-
-def is_ours(path: Path) -> bool:
-    """Return whether a file is one that we would rather open than leave to napari."""
-    kind = kind_of(path)
-    if kind == "gaze":
-        return path.is_dir() or path.suffix.lower() in GAZE_SUFFIXES
-    return kind not in ("still", "images")
 
 
 def open_paths(viewer: Any, paths: Iterable[PathLike], gaze: Sequence[PathLike] = ()) -> None:
@@ -28,24 +19,38 @@ def open_paths(viewer: Any, paths: Iterable[PathLike], gaze: Sequence[PathLike] 
     from visattn_plugins.docks import show_dock
 
     kinds = {Path(path).absolute(): kind_of(Path(path)) for path in paths}
-    recordings = [*(Path(f).absolute() for f in gaze), *(p for p in kinds if kinds[p] == "gaze")]
-    for model in (path for path, kind in kinds.items() if kind == "model"):
+
+    def those(*wanted: Kind) -> list[Path]:
+        return [path for path, kind in kinds.items() if kind in wanted]
+
+    for model in those("model"):
         show_dock(viewer, "Attention").model_box.choose(model)
-    main = next((path for path, kind in kinds.items() if kind not in ("gaze", "model")), None)
-    if main is None:
-        # The folder of a recording from glasses holds its scene video too.
-        inside = (file for folder in recordings if folder.is_dir() for file in folder.iterdir())
-        videos = [file for file in inside if file.suffix.lower() in VIDEO_SUFFIXES]
-        if len(videos) == 1:
-            session_of(viewer).open(videos[0], recordings)
-        elif recordings:
-            session_of(viewer).add_gaze(recordings)
-    elif kinds[main] == "epitome" or (kinds[main] == "images" and not recordings):
+    recordings = [Path(file).absolute() for file in gaze]
+    # A study table names its own videos and gaze, which may well be dropped along with it.
+    if not (chosen := those("study")):
+        recordings += those("gaze")
+        chosen = those("video", "still", "images", "maps", "epitome") or _scene_video(recordings)
+    if len(chosen) > 1:
+        raise VisattnError(
+            f"{chosen[0].name} and {chosen[1].name} cannot be open at once: open one of them, or "
+            "use Plugins > napari-visattn > Build a study table."
+        )
+    kind = kinds.get(chosen[0], "video") if chosen else None
+    if kind == "epitome" or (kind == "images" and not recordings):
         from visattn_plugins.scenes.opening import open_scenes
 
-        open_scenes(viewer, main)
-    else:
-        session_of(viewer).open(main, recordings)
+        open_scenes(viewer, chosen[0])
+    elif chosen:
+        session_of(viewer).open(chosen[0], recordings)
+    elif recordings:
+        session_of(viewer).add_gaze(recordings)
+
+
+def _scene_video(recordings: Sequence[Path]) -> list[Path]:
+    """Return the video in the folder of a recording from glasses, if there is exactly one."""
+    inside = (file for folder in recordings if folder.is_dir() for file in folder.iterdir())
+    videos = [file for file in inside if file.suffix.lower() in VIDEO_SUFFIXES]
+    return videos if len(videos) == 1 else []
 
 
 def open_sample(viewer: Any) -> None:

@@ -11,6 +11,7 @@ from visattn_plugins.attention.stacks import Frames, Stack
 
 PICTURE = "picture"
 AXES = ("frame", "y", "x")
+SET_ONCE = ("rgb", "contrast_limits", "interpolation2d", "projection_mode")
 GAP = 0.02
 """The space between two pictures side by side, as a share of their width."""
 
@@ -24,6 +25,8 @@ def picture_options(source: FrameSource) -> dict[str, Any]:
         "rgb": True,
         "contrast_limits": (0, 255),
         "interpolation2d": "linear",
+        # The default takes the mean of a slice one frame thick, in floats, on every step.
+        "projection_mode": "none",
         "affine": np.diag([1, 1, aspect, 1]),
     }
 
@@ -93,7 +96,7 @@ class Canvas:
         else:
             layer.data = data
             for name, value in options.items():
-                if name not in ("rgb", "contrast_limits", "interpolation2d"):
+                if name not in SET_ONCE:
                     setattr(layer, name, value)
         return layer
 
@@ -120,7 +123,7 @@ class Canvas:
         options["affine"] = self.place(beside)
         data = Stack(frame, (frames, *grid), np.float32)
         style = {"rgb": False, "interpolation2d": "cubic", "contrast_limits": (0, 1)} | style
-        return self.put(key, napari.layers.Image, data, options, **style)
+        return self.put(key, napari.layers.Image, data, options, projection_mode="none", **style)
 
     def place(self, beside: bool = False) -> np.ndarray:
         """Return the picture's matrix, or that of a second picture on its right."""

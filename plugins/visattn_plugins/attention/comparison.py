@@ -121,7 +121,7 @@ class Comparison(Fold):
             if isinstance(predictor, ModelPredictor):
                 stages = ModelStages.build(stimulus.source, predictor.model, backend, self._stages)
                 self._stages = stages
-                return Plan(stages.stages, backend, predictor.trained_on(stimulus))
+                return Plan.of_model(stages)
             stage = predictor_stage(predictor, stimulus, backend)
             return Plan([stage], backend, predictor.trained_on(stimulus))
 

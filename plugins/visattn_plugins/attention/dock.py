@@ -54,7 +54,7 @@ class AttentionDock(Panel):
         self.add(self.inputs)
         self.column.insertSpacing(1, 8)
         self.add(self.model_box.choices, self.maps, self.add_button)
-        self.drops = DropCatcher(session.viewer, self)
+        self.drops = DropCatcher(self, self.inputs.open)
         self.maps.redrawn.connect(self.layers.redraw)
         self.listen(session.source_changed, self._start_over)
         self.listen(session.model_changed, self._compute)
@@ -66,7 +66,7 @@ class AttentionDock(Panel):
         self._enable()
         if session.source is not None:
             # Later, since napari does not know this dock until it has been made.
-            QTimer.singleShot(0, self._start_over)
+            QTimer.singleShot(0, self._resume)
 
     def run(self) -> None:
         """Compute what is missing."""
@@ -76,6 +76,10 @@ class AttentionDock(Panel):
     def _enable(self) -> None:
         for widget in (self.run_button, self.add_button, self.next_steps):
             widget.setEnabled(self.session.source is not None)
+
+    def _resume(self) -> None:
+        self._start_over()
+        self.comparison.compare(None)
 
     def _start_over(self) -> None:
         session, source = self.session, self.session.source
@@ -109,6 +113,6 @@ class AttentionDock(Panel):
         def build() -> Plan:
             stages = ModelStages.build(source, model, choose_backend(device), self._stages)
             self._stages = stages
-            return Plan(stages.stages, stages.backend, model.trained_on)
+            return Plan.of_model(stages)
 
         self.maps.compute(self.session.model_label, build)

@@ -1,12 +1,12 @@
 """Taking dropped files directly while the Attention dock is open."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from napari.qt import QtViewer
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 
-from visattn_plugins.readers import is_ours, open_paths
+from visattn_plugins.file_kinds import is_ours
 from visattn_plugins.widgets.panel import Panel
 
 
@@ -17,28 +17,30 @@ class DropCatcher(QObject):
     Alt held down it still does.
     """
 
-    def __init__(self, viewer: Any, panel: Panel) -> None:
+    def __init__(self, panel: Panel, open_files: Callable[[list[Path]], None]) -> None:
         super().__init__(panel)
-        self._viewer, self._panel = viewer, panel
+        self._panel, self._open_files = panel, open_files
         panel.setAcceptDrops(True)
         panel.installEventFilter(self)
+        # Later, when the dock is in its window.
+        QTimer.singleShot(0, self._watch_canvas)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """Watch the canvas once the dock is in a window, and open what is dropped."""
-        kind = event.type()
-        if kind == QEvent.Type.ParentChange and watched is self._panel:
-            QTimer.singleShot(0, self._watch_canvas)
-        if kind not in (QEvent.Type.DragEnter, QEvent.Type.Drop):
+        """Open what is dropped, if it is for us."""
+        if event.type() not in (QEvent.Type.DragEnter, QEvent.Type.Drop):
             return False
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        choosing = event.modifiers() & Qt.KeyboardModifier.AltModifier
-        on_canvas = not choosing and self._panel.parent() is not None and all(map(is_ours, paths))
-        if not paths or not (watched is self._panel or on_canvas):
+        dropped = event.type() == QEvent.Type.Drop
+        if not paths or not (watched is self._panel or (dropped and self._claims(event, paths))):
             return False
         event.acceptProposedAction()
-        if kind == QEvent.Type.Drop:
-            open_paths(self._viewer, paths)
+        if dropped:
+            self._open_files(paths)
         return True
+
+    def _claims(self, event: QEvent, paths: list[Path]) -> bool:
+        choosing = event.modifiers() & Qt.KeyboardModifier.AltModifier
+        return not choosing and self._panel.parent() is not None and any(map(is_ours, paths))
 
     def _watch_canvas(self) -> None:
         for canvas in self._panel.window().findChildren(QtViewer):

@@ -1,5 +1,6 @@
 """The top of the Attention dock: what is open, and the ways to open something else."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import napari.layers
@@ -14,6 +15,7 @@ from napari_visattn.gaze.viewings import AlignmentNeededError
 from napari_visattn.media.source import FrameSource
 from napari_visattn.media.timing import DEFAULT_FRAME_RATE, frame_rate
 from napari_visattn.progress import Work
+from napari_visattn.storage import PathLike
 from napari_visattn.studies.setup import Scope
 from visattn_plugins.attention.opening import Opened
 from visattn_plugins.attention.session import Session
@@ -116,6 +118,13 @@ class Inputs(QWidget):
             panel.listen(event, self._list_layers)
         self._describe()
 
+    def open(self, paths: Sequence[PathLike]) -> None:
+        """Start to open files of any kind, or say why they do not go together."""
+        try:
+            open_paths(self._session.viewer, paths)
+        except VisattnError as error:
+            self.loader.fail(error)
+
     def _load(self, work: Work[Opened]) -> None:
         self.loader.start(work, self._finish, self._session.receive)
 
@@ -141,7 +150,7 @@ class Inputs(QWidget):
     def _browse(self) -> None:
         caption = "Open a video, a still or a study table, with any gaze files"
         if paths := QFileDialog.getOpenFileNames(self, caption, self._folder())[0]:
-            open_paths(self._session.viewer, paths)
+            self.open(paths)
 
     def _browse_gaze(self) -> None:
         if paths := QFileDialog.getOpenFileNames(self, "Add gaze files", self._folder())[0]:

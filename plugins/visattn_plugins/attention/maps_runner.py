@@ -11,6 +11,7 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QWidget
 
 from napari_visattn.attention.live import LiveMaps
+from napari_visattn.attention.live_model import ModelStages
 from napari_visattn.attention.live_stage import Block, Stage
 from napari_visattn.compute.backend import Backend
 from napari_visattn.media.fingerprint import fingerprint
@@ -23,6 +24,7 @@ from visattn_plugins.widgets.runner import Runner
 from visattn_plugins.widgets.text import Note
 
 CURVE_INTERVAL_S = 0.25
+LOADING = "Loading DINOv2, downloaded on first use"
 IN_SAMPLE = "In-sample: it was fitted on this clip, so the score flatters it."
 
 
@@ -33,6 +35,13 @@ class Plan:
     stages: Sequence[Stage]
     backend: Backend
     trained_on: tuple[str, ...] = ()
+    first_step: str = "Starting"
+
+    @classmethod
+    def of_model(cls, built: ModelStages) -> "Plan":
+        """Return the plan for one of our models."""
+        plan = cls(built.stages, built.backend, built.model.trained_on)
+        return replace(plan, first_step=LOADING) if built.model.readout.projection else plan
 
 
 @dataclass(frozen=True)
@@ -83,7 +92,7 @@ class MapsRunner(Runner):
             live = LiveMaps(plan.stages, score)
             live.frame = min(session.frame, len(source) - 1)
             seen = bool(score and plan.trained_on) and fingerprint(source) in plan.trained_on
-            yield from _reporting(_Running(live, plan.backend.name, seen))
+            yield from _reporting(_Running(live, plan.backend.name, seen), plan.first_step)
 
         if gaze is None:
             session.set_track(self._track, None)
@@ -146,9 +155,9 @@ class MapsRunner(Runner):
         self.redrawn.emit()
 
 
-def _reporting(running: _Running) -> Work[None]:
+def _reporting(running: _Running, first_step: str = "Starting") -> Work[None]:
     """Do the work, with `running` as each step's partial result."""
-    yield Progress("Starting", 0, 0, running)
+    yield Progress(first_step, 0, 0, running)
     with closing(running.live.work()) as steps:
         for step in steps:
             yield replace(step, partial=running)

@@ -43,6 +43,7 @@ class ModelLayers:
         self._channels = {name for name in self._channels if self._canvas.get(CHANNEL + name)}
         for name in self._channels:
             self._show_channel(name)
+        self._maps.wants_first_stage = bool(self._channels)
         self.show_heat(only_if_shown=True)
         self.redraw()
 

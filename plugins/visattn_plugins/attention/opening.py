@@ -12,7 +12,8 @@ from napari_visattn.gaze.readers.detect import read_gaze
 from napari_visattn.media.source import FrameSource
 from napari_visattn.progress import Progress, Work
 from napari_visattn.storage import PathLike
-from napari_visattn.studies.study import Clip, Study
+from napari_visattn.studies.setup import Setup
+from napari_visattn.studies.study import Clip, Row, Study
 from napari_visattn.studies.table import read_study, study_of
 from visattn_plugins.attention.sample import sample_study
 
@@ -73,8 +74,15 @@ def with_gaze_files(opened: Opened, files: Sequence[Path]) -> Opened:
     opened = replace(opened, gaze_files=tuple(files), gaze=None, problem=None)
     if opened.study is None:
         return opened
-    study = study_of(opened.study.clip(opened.clip_name).path, files)
-    return replace(opened, study=study, clip_name=study.clips[0].name)
+    clip, setup = opened.study.clip(opened.clip_name), opened.study.setup
+    # Files that were there before keep their offsets and placement.
+    kept = [row for row in clip.rows if row.gaze in files]
+    added = [Row(file) for file in files if all(row.gaze != file for row in kept)]
+    if not kept:
+        setup = replace(setup, adjustments=(), exclusions=())
+    alone = study_of(clip.path, files)
+    study = replace(alone, clips=(replace(clip, rows=(*kept, *added)),))
+    return replace(opened, study=study.with_setup(setup if alone.setup == Setup() else alone.setup))
 
 
 def with_gaze(opened: Opened) -> Work[Opened]:

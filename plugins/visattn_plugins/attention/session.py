@@ -13,6 +13,7 @@ from qtpy.QtCore import QTimer
 from napari_visattn.attention.model import AttentionModel
 from napari_visattn.attention.model_files import load_model
 from napari_visattn.compute.device import Device
+from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.aligned import AlignedGaze
 from napari_visattn.media.arrays import ArraySource
 from napari_visattn.media.source import FrameSource
@@ -116,6 +117,8 @@ class Session:
         kind = kind_of(path)
         if kind == "gaze":
             self.add_gaze([path, *files])
+        elif kind == "study" and files:
+            raise VisattnError(f"{path} is a study table, which names its own gaze files.")
         elif kind == "study":
             self.load(opening.open_study(path))
         else:

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QListWidget
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtWidgets import QListWidget, QSizePolicy
 
 from visattn_plugins.widgets.text import tooltip
 
@@ -16,6 +16,8 @@ class Ticks(QListWidget):
     def __init__(self, help: str) -> None:
         super().__init__()
         self.setToolTip(tooltip(help))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setIconSize(QSize(10, 10))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
     @property
@@ -39,4 +41,4 @@ class Ticks(QListWidget):
             state = Qt.CheckState.Checked if name in ticked else Qt.CheckState.Unchecked
             self.item(row).setCheckState(state)
         self.blockSignals(False)
-        self.setFixedHeight(min(len(names), MOST_ROWS) * (self.fontMetrics().height() + 5) + 8)
+        self.setFixedHeight(min(len(names), MOST_ROWS) * self.sizeHintForRow(0) + 8)

@@ -49,13 +49,15 @@ def test_a_table_is_a_study_or_gaze(tmp_path, text, encoding, kind):
     assert kind_of(tmp_path / "table.CSV") == kind
 
 
-@pytest.mark.parametrize("names", [("one.mp4", "one.csv"), ("one.csv", "one.mp4")])
-def test_video_and_gaze_through_napari_in_either_order(viewer, session, files, settle, names):
-    viewer.open([files / name for name in names], plugin="napari-visattn")
-    settle(viewer)
-    assert session.gaze.observers == ("near", "far")
-    assert [layer.name for layer in viewer.layers].count("one") == 1
-    assert viewer.layers["gaze density"].data[0].sum() == pytest.approx(1, abs=1e-3)
+def test_video_and_gaze_through_napari_in_either_order(viewer, session, files, settle):
+    for names in ("one.csv", "one.mp4"), ("two.mp4", "two.csv"), ("three.csv", "three.mp4"):
+        viewer.open([files / name for name in names], plugin="napari-visattn")
+        settle(viewer)
+        stem = Path(names[0]).stem
+        assert session.opened.gaze_files == (files / f"{stem}.csv",)
+        assert session.gaze.observers == ("near", "far")
+        assert (viewer.layers[0].name, len(viewer.layers)) == (stem, 7)
+        assert viewer.layers["gaze density"].data[0].sum() == pytest.approx(1, abs=1e-3)
 
 
 def test_a_drop_on_the_canvas_replaces_video_and_gaze(viewer, session, opened, files, settle):
@@ -73,12 +75,23 @@ def test_a_drop_on_the_canvas_replaces_video_and_gaze(viewer, session, opened, f
     assert not len(viewer.layers["gaze"].data)
     assert not session.tracks
 
+    opened.inputs.open([files / name for name in ("one.mp4", "two.mp4", "two.csv")])
+    assert "cannot be open at once" in opened.inputs.loader.note.text()
 
-def test_gaze_that_comes_while_its_video_opens_joins_it(viewer, session, opened, files, settle):
     open_paths(viewer, [files / "two.mp4"])
     open_paths(viewer, [files / "two.csv"])
     settle(viewer)
     assert (session.source.name, session.gaze.frame_count) == ("two", 20)
+
+
+def test_added_gaze_leaves_the_tables_offset_in_force(viewer, session, files, tmp_path, settle):
+    table = tmp_path / "study.csv"
+    table.write_text(f"video,gaze,shift_x\n{files / 'one.mp4'},{files / 'one.csv'},10\n")
+    (tmp_path / "late.csv").write_text("subject,time_s,x,y\nlate,0.01,50,30\n")
+    for path in table, tmp_path / "late.csv":
+        open_paths(viewer, [path])
+        settle(viewer)
+    assert viewer.layers["gaze"].data[:, 2].tolist() == [29.5, 12.5, 49.5]
 
 
 def test_bad_files_give_a_sentence_and_leave_the_video(viewer, session, opened, tmp_path, settle):
