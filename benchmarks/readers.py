@@ -1,11 +1,14 @@
 """Times every gaze reader on synthetic files, beside pandas on the same samples as a clean table.
 
-Run `python -m benchmarks.readers [--data ../shared/data] [--samples 200000]`. Times are the least
+Run `python -m benchmarks.readers [--samples 200000]`. Times are the least
 CPU time of three reads.
 """
 
 import argparse
+import importlib.util
 import os
+import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -59,16 +62,27 @@ def time_formats(folder, count, names, target=""):
         report(name, tracker_files.WRITERS[name](own, gaze), floor_s, target)
 
 
-def time_edf(path):
+def time_first_read(path):
+    """A new process also imports Numba and loads the compiled scanner from its cache."""
+    program = (
+        "import sys, time; from napari_visattn.gaze.readers.detect import read_gaze;"
+        "start = time.process_time(); read_gaze(sys.argv[1]); print(time.process_time() - start)"
+    )
+    seconds = float(subprocess.check_output([sys.executable, "-c", program, path]))
+    print(f"The first read in a new process: {seconds:.3f} s")
+
+
+def time_edf():
     import eyelinkio
 
+    path = Path(eyelinkio.__path__[0]) / "tests" / "data" / "test_raw_binocular.edf"
     ours, theirs = (cpu_seconds(partial(read, path)) for read in (read_gaze, eyelinkio.read_edf))
-    print(f"\n{path.name}: {ours:.2f} s with its process's start; eyelinkio {theirs:.2f} s")
+    print(f"\nEDF, eyelinkio's own {path.name}: {ours:.2f} s; eyelinkio {theirs:.2f} s")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="the folder that holds trackers/")
+    parser.add_argument("--data", help="not needed: accepted as by the other benchmarks")
     parser.add_argument("--samples", type=int, default=200_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -79,8 +93,9 @@ def main():
         theirs = cpu_seconds(partial(samples.to_csv, folder / "out.csv", index=False))
         print(f"\nwrite_table {ours:.2f} s; pandas {theirs:.2f} s")
         time_formats(folder, HOUR_AT_1000_HZ, ["eyelink_asc"], "target: a ratio of at most 2")
-    if options.data:
-        time_edf(options.data / "trackers" / "eyelink_edf" / "sp_bino.edf")
+        time_first_read(folder / f"eyelink_asc-{HOUR_AT_1000_HZ}" / "s01.asc")
+    if importlib.util.find_spec("eyelinkio"):
+        time_edf()
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ class ColumnMapping(Parameters):
     height: int = parameter(
         0, "The screen's or picture's height; 0 if unknown.", unit="px", minimum=0, maximum=100_000
     )
-    lost: str = parameter(
+    lost_value: str = parameter(
         "", "The value that x and y both take when gaze is lost, such as 0 or -1."
     )
     subject: str = parameter("", "The column that names the observer.")

@@ -1,5 +1,7 @@
 """What a tracker's file holds, in seconds and pixels, before it is tied to any video."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,12 +23,25 @@ COLUMNS: dict[str, dict[str, type]] = {
 }
 
 
+def spelled(name: str) -> str:
+    """Return one spelling of a name: macOS splits accents off, and pandas saves 1 as 1.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", name))
+
+
 def side_table(name: str, columns: Mapping[str, Any] | pd.DataFrame | None = None) -> pd.DataFrame:
     """Return one of a recording's lesser tables, with NaN or "" for what the file does not say."""
     kinds = {"subject": str, "trial": str} | COLUMNS[name]
-    frame = pd.DataFrame(columns).reset_index(drop=True)
-    blanks = {c: "" if kind is str else np.nan for c, kind in kinds.items() if c not in frame}
-    return frame.assign(**blanks)[list(kinds)].astype(kinds)
+    given, table = pd.DataFrame(columns), {}
+    for column, kind in kinds.items():
+        if column not in given:
+            values = np.full(len(given), "" if kind is str else np.nan, dtype=object)
+        elif column in ("subject", "trial"):
+            codes, names = pd.factorize(given[column])
+            values = np.array([*map(spelled, names), ""], dtype=object)[codes]
+        else:
+            values = given[column].to_numpy()
+        table[column] = pd.Series(values, dtype=kind) if kind is str else values.astype(kind)
+    return pd.DataFrame(table)
 
 
 @dataclass(frozen=True, eq=False)

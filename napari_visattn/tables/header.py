@@ -2,8 +2,10 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 from napari_visattn.errors import VisattnError
@@ -19,7 +21,7 @@ MAX_COLUMNS = 20_000
 
 def key(name: str) -> str:
     """Return what is left of a name without case and punctuation: `Time (s)` is `time_s`."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def choices(column: Column) -> tuple[str, ...]:
@@ -36,11 +38,16 @@ class Table:
     separator: str
     first_line: int
 
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """The `key` of each name."""
+        return tuple(map(key, self.names))
+
     def position(self, column: Column) -> int | None:
         """Return where a column is: under its exact name, or else under the same `key`."""
         for choice in choices(column):
-            for spell in (str, key):
-                found = [i for i, name in enumerate(self.names) if spell(name) == spell(choice)]
+            for names, wanted in ((self.names, choice), (self.keys, key(choice))):
+                found = [at for at, name in enumerate(names) if name == wanted]
                 if len(found) > 1:
                     raise VisattnError(f"{self.file.path} has two columns named {choice}.")
                 if found:
@@ -53,7 +60,9 @@ class Table:
 
     def matching(self, pattern: str) -> str | None:
         """Return the first name whose `key` is matched in full by a regular expression."""
-        return next((name for name in self.names if re.fullmatch(pattern, key(name))), None)
+        return next(
+            (self.names[at] for at, k in enumerate(self.keys) if re.fullmatch(pattern, k)), None
+        )
 
     def first_rows(self) -> list[tuple[str, ...]]:
         """Return the cells of the first rows, as written."""

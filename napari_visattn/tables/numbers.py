@@ -1,5 +1,8 @@
 """Numbers as people write them: either decimal mark, grouped thousands, a typographic minus."""
 
+import re
+import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -19,28 +22,47 @@ def _grouped(mark: str) -> str:
     return rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+"
 
 
-def proven_decimal_mark(cells: pd.Series) -> str | None:
+_PROOFS = {
+    mark: re.compile(
+        rf"^(?!{_grouped(mark)}$)[+-]?[\d{other} ]*[{mark}]\d+(?:[eE][+-]?\d+)?$"
+        rf"|^(?=.*[{other}].*[{other}]){_grouped(other)}$",
+        re.M,
+    )
+    for mark, other in _OTHER_MARK.items()
+}
+
+
+def proven_decimal_mark(cells: Iterable[str]) -> str | None:
     """Return the decimal mark that a cell proves: 0,5 and 1.234,5 do, but 1,234 does not."""
-    for mark, other in _OTHER_MARK.items():
-        fraction = cells.str.contains(rf"[{mark}]\d+(?:[eE][+-]?\d+)?\s*$")
-        proof = fraction & ~cells.str.fullmatch(rf"\s*{_grouped(mark)}\s*")
-        if (proof | cells.str.contains(rf"[{other}]\d{{3}}[{other}]\d{{3}}")).any():
-            return mark
-    return None
+    text = unicodedata.normalize("NFKC", "\n".join(map(str.strip, cells))).replace("−", "-")
+    return next((mark for mark, proof in _PROOFS.items() if proof.search(text)), None)
 
 
-def parse_numbers(cells: pd.Series, path: Path, table_mark: str | None, usual: str) -> pd.Series:
+def usual_decimal_mark(separator: str, cells: Iterable[str]) -> str | None:
+    """Return the mark to believe where no cell proves one, or None if neither can be believed.
+
+    A spreadsheet separates with semicolons where its mark is a comma, but with tabs anywhere.
+    """
+    if separator == ";":
+        return ","
+    ungrouped = any(len(cell) > 3 and cell.isdigit() for cell in cells)
+    return "." if separator in ", " or ungrouped else None
+
+
+def parse_numbers(
+    cells: pd.Series, path: Path, table_mark: str | None, usual: str | None = None
+) -> pd.Series:
     """Return a column of text, indexed by row number, as floats with NaN where it is empty.
 
     The decimal mark is the one that the column proves, else `table_mark`, which its neighbours
-    prove. With no proof only the `usual` mark is believed: the other may group thousands.
+    prove. With no proof only the `usual` mark is believed: any other may group thousands.
     """
     tidy = cells.str.normalize("NFKC").str.strip().str.replace("−", "-")
     tidy = tidy.mask(tidy.isin(MISSING), "")
     mark = proven_decimal_mark(tidy) or table_mark
     if mark is None:
-        mark = usual
-        doubtful = tidy.str.fullmatch(_grouped(_OTHER_MARK[usual]))
+        mark = usual or "."
+        doubtful = tidy.str.fullmatch(_grouped(_OTHER_MARK[usual] if usual else ".,"))
         advice = "which may be a fraction or a thousand times more: save it with more decimals, or"
         _refuse(cells[doubtful], path, f"{advice} with no thousands separator")
     separators = f"{_OTHER_MARK[mark]} '’"

@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,15 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.storage import PathLike
 from napari_visattn.tables.formulas import unprotect
 from napari_visattn.tables.header import Column, Table, choices, find_table, likely_table
-from napari_visattn.tables.numbers import MISSING, parse_numbers, proven_decimal_mark
+from napari_visattn.tables.numbers import (
+    MISSING,
+    parse_numbers,
+    proven_decimal_mark,
+    usual_decimal_mark,
+)
 from napari_visattn.tables.text import TextFile, read_text
 
-_SAMPLE_ROWS = 200
+_CODE_FENCE = re.compile(rb"\n```\s*\Z")
 _TOTALS = re.compile(rb'[\r\n]"?(grand )?(totals?|sum|mean|average)\b[^\r\n]*[\s,;]*\Z', re.I)
 
 
@@ -70,30 +76,30 @@ def read_columns(
 
 
 def _read(table: Table, names: dict[int, str], numeric: list[int]) -> pd.DataFrame:
-    path, beyond = table.file.path, len(table.names)
-    if numeric and _TOTALS.search(table.file.data[-10_000:]):
+    path, beyond, body = table.file.path, len(table.names), _body(table)
+    if numeric and _TOTALS.search(body[-10_000:]):
         raise VisattnError(f"The last row of {path} holds totals, not data: remove it.")
-    # Our own header has one more column, which catches the cells of a row that is too long.
-    header = table.separator.join(map(str, range(beyond + 1))).encode() + b"\n"
-    start = sum(map(len, table.file.head[: table.first_line]))
-    body = b"".join([header, memoryview(table.file.data)[start:]])
-
-    def parse(positions: list[int], **options: Any) -> pd.DataFrame:
-        return _parse(table, body, positions, **options)
-
-    usual = "," if table.separator == ";" else "."
-    sample = parse(numeric, dtype=str, nrows=_SAMPLE_ROWS).to_numpy().ravel() if numeric else []
-    mark = proven_decimal_mark(pd.Series(sample, dtype=str))
+    rows = table.first_rows() if numeric else []
+    sample = [row[at] for row in rows for at in numeric if at < len(row)]
+    mark = proven_decimal_mark(sample) or proven_decimal_mark(chain.from_iterable(rows))
+    usual = usual_decimal_mark(table.separator, sample)
     text = [at for at in (*names, beyond) if at not in numeric]
-    frame = parse(
+    frame = _parse(
+        table,
+        body,
         [*numeric, *text],
         dtype=dict.fromkeys(map(str, text), object),
         na_values=dict.fromkeys(map(str, numeric), MISSING),
-        decimal=mark or usual,
+        decimal=mark or usual or ".",
     )
-    if unusual := [at for at in numeric if not _finite_numbers(frame[at])]:
-        for at, cells in parse(unusual, dtype=str).items():
-            frame[at] = parse_numbers(cells.rename(names[at]), path, mark, usual)
+    # Only a column that pandas could not read, or may have misread, is read cell by cell.
+    trusted = "iufb" if mark or usual or not re.search(rb"\.\d{3}", body) else "iub"
+    unusual = [at for at in numeric if not _finite_numbers(frame[at], trusted)]
+    if unusual:
+        written = _parse(table, body, unusual, dtype=str).fillna("")
+        mark = mark or proven_decimal_mark(written.to_numpy().ravel())
+        for at, cells in written.items():
+            frame[at] = parse_numbers(cells.rename(table.names[at]), path, mark, usual)
     for at in text:
         frame[at] = _tidy_text(frame[at])
     if len(too_long := frame.index[frame[beyond] != ""]):
@@ -103,6 +109,14 @@ def _read(table: Table, names: dict[int, str], numeric: list[int]) -> pd.DataFra
         filled |= (frame[at].notna() if at in numeric else frame[at] != "").to_numpy()
     frame = frame[list(names)].astype(dict.fromkeys(numeric, float)).rename(columns=names)
     return frame if filled.all() else frame[filled]
+
+
+def _body(table: Table) -> bytes:
+    """Return the rows under a header of numbers, whose last catches any cell too many."""
+    data, start = table.file.data, sum(map(len, table.file.head[: table.first_line]))
+    header = table.separator.join(map(str, range(len(table.names) + 1))).encode() + b"\n"
+    fence = _CODE_FENCE.search(data, max(len(data) - 100, 0))
+    return b"".join([header, memoryview(data)[start : fence.start() if fence else None]])
 
 
 def _parse(table: Table, body: bytes, positions: list[int], **options: Any) -> pd.DataFrame:
@@ -126,8 +140,8 @@ def _parse(table: Table, body: bytes, positions: list[int], **options: Any) -> p
     return frame.rename(columns=int).set_axis(frame.index + table.first_line + 1)
 
 
-def _finite_numbers(column: pd.Series) -> bool:
-    return column.dtype.kind in "iufb" and not np.isinf(column).any()
+def _finite_numbers(column: pd.Series, kinds: str) -> bool:
+    return column.dtype.kind in kinds and not np.isinf(column).any()
 
 
 def _tidy_text(cells: pd.Series) -> pd.Categorical:

@@ -20,8 +20,10 @@ from napari_visattn.storage import PathLike
 MAX_BYTES = 4_000_000_000
 HEAD_BYTES = 1_000_000
 HEAD_LINES = 300
-# Among more code pages, a table's few accents are too often taken for another script.
+# The first that fits is taken. A table has too little prose for its letters to be judged: that
+# took Western accents for other scripts, and UTF-8 for Windows-1252.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
+_LONGEST_LINE = 1_000_000_000
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -51,16 +53,19 @@ def _opened(path: PathLike, unpack: bool) -> Iterator[io.BufferedIOBase]:
         raise VisattnError(f"Cannot read {path}: {cause}.") from error
 
 
+def read_blocks(path: PathLike) -> Iterator[bytes]:
+    """Yield a file's contents in pieces of whole lines, unpacked if it is a gzip file."""
+    with _opened(path, unpack=True) as file:
+        size = 0
+        while block := file.read(HEAD_BYTES) + file.readline(_LONGEST_LINE):
+            _check_size(path, size := size + len(block))
+            yield block
+
+
 def read_bytes(path: PathLike, *, unpack: bool = True) -> bytes:
     """Return a file's contents, unpacked if it is a gzip file."""
     with _opened(path, unpack) as file:
-        if not isinstance(file, gzip.GzipFile):
-            return file.read()
-        blocks = []
-        while block := file.read(HEAD_BYTES):
-            blocks.append(block)
-            _check_size(path, len(blocks) * HEAD_BYTES)
-        return b"".join(blocks)
+        return b"".join(read_blocks(path)) if isinstance(file, gzip.GzipFile) else file.read()
 
 
 def read_start(path: PathLike, count: int) -> bytes:
@@ -85,9 +90,9 @@ def decode(path: PathLike, data: bytes) -> TextFile:
         raise VisattnError(f"{path} is empty.")
     if data.startswith(_WORKBOOK_SIGNATURES):
         raise VisattnError(f"{path} is a workbook or an archive: save it as CSV, or unpack it.")
-    # A table looks like noise to a judge of prose, so no amount of mess rules an encoding out.
-    text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf).best()
-    data = data if text and text.encoding == "ascii" else str(text).encode()
+    fitting = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf)
+    text = min(fitting, key=lambda match: ENCODINGS.index(match.encoding))
+    data = data if text.encoding == "ascii" else str(text).encode()
     if len(_CONTROL.findall(data, 0, 1000)) > 20:
         raise VisattnError(f"{path} is not text in a known encoding.")
     return TextFile(Path(path), data if b"\n" in data else data.replace(b"\r", b"\n"))

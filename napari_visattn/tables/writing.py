@@ -1,9 +1,15 @@
 """Writing a table for R, pandas and spreadsheets."""
 
+import re
+
+import numpy as np
 import pandas as pd
 
 from napari_visattn.storage import PathLike, replacing
 from napari_visattn.tables.formulas import protect
+
+_ROWS_AT_ONCE = 200_000
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
@@ -12,14 +18,25 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     Text that a spreadsheet would run, such as `=1+1`, gets a leading apostrophe, which
     `read_table` takes off again.
     """
-    safe = frame.copy(deep=False)
-    for position, kind in enumerate(frame.dtypes):
-        if kind.kind == "O":
-            safe.isetitem(position, frame.iloc[:, position].map(_protect_text))
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        safe.rename(columns=_protect_text).to_csv(file, index=False, lineterminator="\n")
+        file.write(",".join(map(_cell, frame.columns)) + "\n")
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            part = frame.iloc[start : start + _ROWS_AT_ONCE]
+            rows = zip(*(_cells(column) for _, column in part.items()), strict=True)
+            file.write("\n".join(map(",".join, rows)) + "\n")
 
 
-def _protect_text(value: object) -> object:
-    # The csv module leaves a lone carriage return unquoted, where it would end the row.
-    return protect(value.replace("\r", "\n")) if isinstance(value, str) else value
+def _cells(column: pd.Series) -> list[str]:
+    # Spelling each distinct value once is what makes this faster than DataFrame.to_csv.
+    codes, values = pd.factorize(column)
+    if column.dtype.kind == "O":
+        spelled = map(_cell, values)
+    else:
+        spelled = map(str, values.tolist() if column.dtype == np.float64 else values.astype(str))
+    return np.array([*spelled, ""], dtype=object)[codes].tolist()
+
+
+def _cell(value: object) -> str:
+    """Semicolons and tabs are quoted too: some spreadsheets would start a new cell there."""
+    text = protect(value) if isinstance(value, str) else str(value)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

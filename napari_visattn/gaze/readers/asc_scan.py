@@ -1,40 +1,52 @@
-"""Splits an ASC file into sample lines, parsed in one compiled pass, and all other lines."""
+"""Splits ASC text into samples, parsed in one compiled pass, and all other lines."""
+
+from typing import Any
 
 import numba
 import numpy as np
 
+# Unsigned throughout: Numba checks every signed index for being negative.
+_ONE, _TEN = np.uint64(1), np.uint64(10)
 _LINE_FEED, _RETURN, _SPACE = 10, 13, 32
-_ZERO, _MINUS, _PLUS, _POINT, _COMMA, _E, _N = b"0-+.,en"
-_LOWER_CASE = 32
+_ZERO, _NINE, _MINUS, _POINT, _COMMA, _S, _E, _N, _T, _A = b"09-.,SENTA"
+_MAX_DIGITS = 18
+_POWERS = 10.0 ** np.arange(_MAX_DIGITS + 1)
 _MISSING_FROM = 1e7  # The tracker's own mark for lost gaze is 1e8.
+_LOST_LETTERS = np.isin(np.arange(256), list(b"nNaAeE+0123456789"))
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
-def _whole(text: np.ndarray, at: int) -> tuple[float, float, int]:
-    """Return the value of the digits at `at`, ten to the power of their count, and their end."""
-    value, power = 0.0, 1.0
-    while at < len(text) and _ZERO <= text[at] <= _ZERO + 9:
-        value, power, at = value * 10 + (text[at] - _ZERO), power * 10, at + 1
-    return value, power, at
+@numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
+def _fields(text: np.ndarray, at: Any, fields: np.ndarray) -> tuple[int, Any]:
+    """Fill `fields` from a line. Return how many numbers were there, and where they end.
 
-
-@numba.njit(cache=True, nogil=True, inline="always")
-def _number(text: np.ndarray, at: int) -> tuple[float, int]:
-    """Return the number at `at`, NaN for `.` or `nan`, and its end: -1 if it is no number."""
-    start = at
-    if text[at] | _LOWER_CASE == _N:
-        value, at = np.nan, min(at + 3, len(text))
-    else:
-        sign = -1.0 if text[at] == _MINUS else 1.0
-        value, digits, at = _whole(text, at + (sign < 0))
-        if at < len(text) and (text[at] == _POINT or text[at] == _COMMA):
-            fraction, power, at = _whole(text, at + 1)
-            value, digits = (value * power + fraction) / power, digits * power
-        if at + 1 < len(text) and text[at] | _LOWER_CASE == _E:
-            exponent, _, at = _whole(text, at + 1 + (text[at + 1] == _PLUS))
-            value *= 10.0**exponent
-        value = sign * value if digits > 1 else np.nan
-    return value, at if at > start and (at == len(text) or text[at] <= _SPACE) else -1
+    `.`, `nan` and anything with an exponent, which only 1e8 has, are NaN.
+    """
+    for found in range(len(fields)):
+        while text[at] <= _SPACE:
+            if text[at] == _LINE_FEED or text[at] == _RETURN:
+                return found, at
+            at += _ONE
+        negative = text[at] == _MINUS
+        at += np.uint64(negative)
+        start, digits, decimals = at, np.uint64(0), np.uint64(0)
+        while _ZERO <= text[at] <= _NINE:
+            digits, at = digits * _TEN + np.uint64(text[at] - _ZERO), at + _ONE
+        count = at - start
+        if text[at] == _POINT or text[at] == _COMMA:
+            at += _ONE
+            while _ZERO <= text[at] <= _NINE:
+                digits, at = digits * _TEN + np.uint64(text[at] - _ZERO), at + _ONE
+                decimals += _ONE
+        if text[at] <= _SPACE and 0 < count + decimals <= _MAX_DIGITS:
+            value = np.int64(digits) / _POWERS[decimals]
+            fields[found] = -value if negative else value
+            continue
+        while _LOST_LETTERS[text[at]]:
+            at += _ONE
+        if text[at] > _SPACE:
+            return found, at
+        fields[found] = np.nan
+    return len(fields), at
 
 
 @numba.njit(cache=True, nogil=True, inline="always")
@@ -43,40 +55,42 @@ def _tracked(x: float, y: float, pupil: float) -> bool:
     return abs(x) < _MISSING_FROM and abs(y) < _MISSING_FROM and not (pupil == 0 and x == y)
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def scan(
-    text: np.ndarray, start: int, eyes: int, samples: np.ndarray, count: int
-) -> tuple[int, int, int]:
-    """Append the sample lines from `start` to `samples` (time, x, y), as the mean of their eyes.
+    text: np.ndarray, start: int, eyes: int, samples: np.ndarray, others: np.ndarray
+) -> tuple[Any, Any, int, int]:
+    """Read from `start` up to a line that may change the layout, or that is a broken sample.
 
-    Stops at the first line that is not a whole sample, and returns that line's start and end
-    and the new count. With no `eyes`, outside a recording, no line is a sample.
+    `text` ends with a line feed. Rows of `samples` get time, x and y, as the mean of the `eyes`;
+    with no eyes, outside a recording, no line is a sample. `others` gets the text of other lines.
+    Returns the start and end of the line that stopped it, and the samples and bytes written.
     """
-    fields, stop = np.empty(7), len(text)
-    while start < stop:
-        at, found = start, 0
-        if eyes and _ZERO <= text[at] <= _ZERO + 9:
-            while found < 1 + 3 * eyes and at < stop and not _LINE_FEED <= text[at] <= _RETURN:
-                if text[at] <= _SPACE:
-                    at += 1
-                    continue
-                fields[found], end = _number(text, at)
-                if end < 0:
-                    break
-                at, found = end, found + 1
-        while at < stop and text[at] != _LINE_FEED and text[at] != _RETURN:
-            at += 1
-        if found < 1 + 3 * eyes:
-            return start, at, count
-        x = y = seen = 0.0
-        for first in range(1, found, 3):
-            if _tracked(fields[first], fields[first + 1], fields[first + 2]):
-                x, y, seen = x + fields[first], y + fields[first + 1], seen + 1
-        samples[0, count] = fields[0]
-        samples[1, count] = x / seen if seen else np.nan
-        samples[2, count] = y / seen if seen else np.nan
-        count += 1
-        while at < stop and (text[at] == _LINE_FEED or text[at] == _RETURN):
-            at += 1
-        start = at
-    return stop, stop, count
+    fields = np.empty(1 + 3 * eyes)
+    line: Any = np.uint64(start)
+    count = copied = 0
+    while line < len(text):
+        first, at, found = text[line], line, 0
+        numbered = eyes > 0 and _ZERO <= first <= _NINE
+        if numbered:
+            found, at = _fields(text, at, fields)
+        while text[at] != _LINE_FEED and text[at] != _RETURN:
+            at += _ONE
+        if found == len(fields):
+            x = y = seen = 0.0
+            for eye in range(1, found, 3):
+                if _tracked(fields[eye], fields[eye + 1], fields[eye + 2]):
+                    x, y, seen = x + fields[eye], y + fields[eye + 1], seen + 1
+            samples[count, 0], samples[count, 1], samples[count, 2] = fields[0], x / seen, y / seen
+            count += 1
+        elif at > line:
+            second = text[line + _ONE]
+            start_or_samples = first == _S and second in (_T, _A)
+            if numbered or start_or_samples or (first == _E and second == _N):
+                return np.int64(line), np.int64(at), count, copied
+            others[copied] = _LINE_FEED
+            for source in range(line, at):
+                copied += 1
+                others[copied] = text[source]
+            copied += 1
+        line = at + _ONE
+    return len(text), len(text), count, copied

@@ -5,9 +5,11 @@ calls the library directly because eyelinkio's own reader closes up the gaps bet
 """
 
 import ctypes
+import runpy
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 _SAMPLE, _MESSAGE, _RECORDING = 200, 24, 30
@@ -35,7 +37,7 @@ def _lines(library: Any, edf: Any) -> Iterator[bytes]:
         elif kind in _EVENTS:
             event = library.edf_get_float_data(edf)[0].fe
             span = f"{'LR'[event.eye]} {event.sttime} {event.entime}"
-            yield f"{_EVENTS[kind]} {span} 0 {event.gavx:.2f} {event.gavy:.2f}\n".encode()
+            yield f"{_EVENTS[kind]} {span} 0 {event.gavx:.2f} {event.gavy:.2f} 1\n".encode()
             resolution = event.supd_x if 0 < event.supd_x < 1e4 else resolution
         elif kind == _RECORDING:
             block = library.edf_get_float_data(edf)[0].rec
@@ -55,10 +57,10 @@ def _start(block: Any) -> str:
     return f"{lines}SAMPLES {units} {layout}"
 
 
-def convert(source: str, target: str) -> None:
-    """Write the EDF file `source` as the ASC file `target`."""
-    from eyelinkio.edf import _edf2py as library
-
+def convert(binding: str, source: str, target: str) -> None:
+    """Write the EDF file `source` as the ASC file `target`, through eyelinkio's `binding` file."""
+    # Importing the binding would import its package, and NumPy with it.
+    library = SimpleNamespace(**runpy.run_path(binding))
     status = ctypes.c_int()
     # Check consistency and mend, load events, load samples.
     edf = library.edf_open_file(source.encode(), 2, 1, 1, ctypes.byref(status))

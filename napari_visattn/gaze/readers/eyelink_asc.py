@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,70 +13,49 @@ from napari_visattn.gaze.readers.eyelink_messages import Log, screen_of
 from napari_visattn.gaze.readers.request import Request
 from napari_visattn.gaze.readers.samples import sample_table
 from napari_visattn.gaze.recording import Recording, side_table
-from napari_visattn.tables.text import HEAD_BYTES, decode
+from napari_visattn.tables.text import decode, read_blocks
 
-_SIGNATURE = re.compile(rb"(?:START\s+[\d.]+\s+(?:LEFT|RIGHT)|\*\* CONVERTED FROM |\*\* TYPE: EDF)")
-_KINDS = {b"EFIX": "fixation", b"ESACC": "saccade", b"EBLINK": "blink"}
-_UNITS = {b"HREF": "head-referenced (HREF)", b"PUPIL": "raw pupil (PUPIL)"}
-_SHORTEST_SAMPLE = len(b"0 . . 0\n")
+_SIGNATURE = re.compile(rb"START\s+[\d.]+\s+(?:LEFT|RIGHT)|\*\* CONVERTED FROM |\*\* TYPE: EDF")
+_KINDS = {"FIX": "fixation", "SACC": "saccade", "BLINK": "blink"}
+_UNITS = {"HREF": "head-referenced (HREF)", "PUPIL": "raw pupil (PUPIL)"}
+_SHORTEST_SAMPLE = len("0 . . 0\n")
+_TIME = r"(\d{1,12}(?:\.\d+)?)"
+_MESSAGE = re.compile(rf"\nMSG[ \t]+{_TIME}[ \t]+(.*\S)")
+_EVENT = re.compile(
+    rf"\nE(FIX|SACC|BLINK)\s+([LR])\s+{_TIME}\s+{_TIME}[ \t]+\S+(?:[ \t]+(\S+)[ \t]+(\S+)[ \t])?"
+)
 
 
 @dataclass
-class _Lines:
-    """What the lines between the samples have said so far. Times are in milliseconds."""
+class _Blocks:
+    """The recordings from START to END so far, in milliseconds, and the eyes of an open one."""
 
     request: Request
     eyes: int = 0
-    interval: float = 0.0
-    event_units: bytes = b"GAZE"
-    blocks: list[list[float]] = field(default_factory=list)
-    messages: list[tuple[float, bytes]] = field(default_factory=list)
-    events: list[tuple[str, bytes, float, float, float, float]] = field(default_factory=list)
+    spans: list[list[float]] = field(default_factory=list)
     resolutions: list[float] = field(default_factory=list)
 
-    def take(self, line: bytes) -> None:
-        match line.split():
-            case [b"MSG", time, *words]:
-                self.messages.append((_number(time), b" ".join(words)))
-            case [word, eye, start, end, _, *rest] if word in _KINDS:
-                on_screen = word == b"EFIX" and self.event_units == b"GAZE"
-                x, y = map(_number, rest[:2]) if on_screen else (np.nan, np.nan)
-                span = _number(start), _number(end) + self.interval
-                self.events.append((_KINDS[word], eye, *span, x, y))
-            case [b"START", time, *words]:
-                self.blocks.append([_number(time), np.inf])
-                self.eyes = _eyes(words) if b"SAMPLES" in words else 0
-            case [b"SAMPLES" | b"EVENTS" as what, units, *words]:
-                self._declare(what, units, words)
-            case [b"END", time, *words] if self.blocks:
-                self.blocks[-1][1], self.eyes = _number(time), 0
-                if b"RES" in words[:-1]:
-                    self.resolutions.append(_number(words[words.index(b"RES") + 1]))
-            case [b"PRESCALER", scale] if _number(scale) != 1:
-                raise VisattnError(f"{self.request.path} is prescaled: convert it with edf2asc.")
-            case [time, _, _, _, *_] if self.eyes and time.isdigit() and b"\t" in line:
-                raise ValueError("a damaged sample")
-
-    def _declare(self, what: bytes, units: bytes, words: list[bytes]) -> None:
-        if b"RATE" in words[:-1]:
-            self.interval = 1000 / max(_number(words[words.index(b"RATE") + 1]), 1)
-        if what == b"EVENTS":
-            self.event_units = units
-        else:
-            self.eyes = _eyes(words) or self.eyes
-            _require_gaze(self.request, units)
+    def take(self, line: str) -> None:
+        """Act on a line that stopped the scan. Raise ValueError if it is damaged."""
+        match line.replace(",", ".").split():
+            case ["START", time, *words]:
+                self.spans.append([float(time), np.inf])
+                self.eyes = _eyes(words) if "SAMPLES" in words else 0
+            case ["SAMPLES", units, *words]:
+                self.eyes = _eyes(words) or self.eyes
+                _require_gaze(self.request, units)
+            case ["END", time, *words] if self.spans:
+                self.spans[-1][1], self.eyes = float(time), 0
+                self.resolutions += map(float, re.findall(r"RES (\d{1,4}\.\d+)", " ".join(words)))
+            case [time, _, *_] if time[0].isdigit() and "\t" in line:
+                raise ValueError("a broken sample")
 
 
-def _number(word: bytes) -> float:
-    value = np.nan if word == b"." else float(word.replace(b",", b"."))
-    return value if abs(value) != 1e8 and abs(value) < 1e12 else np.nan
+def _eyes(words: list[str]) -> int:
+    return ("LEFT" in words) + ("RIGHT" in words)
 
 
-def _eyes(words: list[bytes]) -> int:
-    return (b"LEFT" in words) + (b"RIGHT" in words)
-
-
-def _require_gaze(request: Request, units: bytes) -> None:
+def _require_gaze(request: Request, units: str) -> None:
     if units in _UNITS:
         raise VisattnError(
             f"{request.path} holds {_UNITS[units]} units, not screen pixels: "
@@ -85,37 +65,38 @@ def _require_gaze(request: Request, units: bytes) -> None:
 
 def read(request: Request) -> Recording | None:
     """Read an ASC file: its samples, or its fixations if it has no samples."""
-    wide = request.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    data = request.file.data if wide else request.data.removeprefix(codecs.BOM_UTF8)
-    return parse(request, data, "EyeLink ASC") if _SIGNATURE.search(data, 0, HEAD_BYTES) else None
+    wide = request.start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if not _SIGNATURE.search(b"".join(request.file.head) if wide else request.start):
+        return None
+    return parse(request, [request.file.data] if wide else read_blocks(request.path), "EyeLink ASC")
 
 
-def parse(request: Request, data: bytes, format: str) -> Recording:
-    """Return the recording in ASC text."""
-    (time, x, y), lines = _scan(request, data)
-    texts = decode(request.path, b"\n".join([b"-", *(text for _, text in lines.messages)]))
-    times = [time for time, _ in lines.messages]
-    log = Log(times, texts.data.decode().split("\n")[1:], lines.blocks)
+def parse(request: Request, pieces: Iterable[bytes], format: str) -> Recording:
+    """Return the recording in ASC text, which comes in pieces of whole lines."""
+    (time, x, y), text, blocks = _scan(request, pieces)
+    if re.search(r"\nPRESCALER\s+(?!1\b)\d", text):
+        raise VisattnError(f"{request.path} holds prescaled positions: convert it with edf2asc.")
+    messages = _MESSAGE.findall(text)
+    texts = [" ".join(words.split()) for _, words in messages]
+    log = Log([float(time) for time, _ in messages], texts, blocks.spans)
     screen = screen_of(log.texts)
-    events = pd.DataFrame(lines.events, columns=["kind", "eye", "start", "end", "x", "y"])
-    events = _one_eye(events.assign(trial=log.trial_at(events["start"].to_numpy(float))))
-    events["x"], events["y"] = screen.from_corner(events["x"], events["y"])
-    events = events.assign(start_s=events["start"] / 1000, end_s=events["end"] / 1000)
+    units = re.search(r"\nEVENTS\s+(HREF|PUPIL)", text)
+    events = _events(text, log)
+    events["x"], events["y"] = (np.nan, np.nan) if units else screen.from_corner(events.x, events.y)
     if len(time):
         trial = log.trial_at(time)
         samples = sample_table(request, time / 1000, *screen.from_corner(x, y), trial=trial)
     else:
-        _require_gaze(request, lines.event_units)
+        _require_gaze(request, units[1] if units else "GAZE")
         fixed = events[events["kind"] == "fixation"]
         samples = sample_table(
             request,
-            *(fixed[name].astype(float) for name in ("start_s", "x", "y")),
+            *(fixed[name] for name in ("start_s", "x", "y")),
             trial=fixed["trial"],
-            duration_s=(fixed["end"] - fixed["start"]) / 1000,
+            duration_s=(fixed["end_s"] - fixed["start_s"]).round(6),
         )
-    subject = samples["subject"].iloc[0]
-    resolutions = [value for value in lines.resolutions if value > 0]
-    size = request.size or screen.size
+    subject, size = request.subject, request.size or screen.size
+    resolutions = [value for value in blocks.resolutions if value]
     return Recording(
         request.path,
         format,
@@ -130,27 +111,49 @@ def parse(request: Request, data: bytes, format: str) -> Recording:
     )
 
 
-def _scan(request: Request, data: bytes) -> tuple[np.ndarray, _Lines]:
+def _scan(request: Request, pieces: Iterable[bytes]) -> tuple[np.ndarray, str, _Blocks]:
+    """Return the samples as rows of time, x and y, and the text of messages and events."""
     from napari_visattn.gaze.readers.asc_scan import scan
 
-    text, lines = np.frombuffer(data, np.uint8), _Lines(request)
-    # Only the pages that are written take memory.
-    samples = np.empty((3, len(data) // _SHORTEST_SAMPLE + 1))
-    end, count = -1, 0
-    while end < len(data):
-        start, end, count = scan(text, end + 1, lines.eyes, samples, count)
-        try:
-            lines.take(data[start:end])
-        except ValueError as error:
-            if end < len(data):  # A recording that was cut short ends in part of a line.
-                number = data.count(b"\n", 0, start) + 1
-                raise VisattnError(f"{request.path}, line {number} is damaged.") from error
-    return samples[:, :count], lines
+    blocks, found, kept = _Blocks(request), [np.empty((3, 0))], [b"-"]
+    for piece in pieces:
+        piece = piece.removeprefix(codecs.BOM_UTF8)
+        text = np.frombuffer(piece if piece.endswith(b"\n") else piece + b"\n", np.uint8)
+        samples, others = np.empty((len(text) // _SHORTEST_SAMPLE + 1, 3)), np.empty_like(text)
+        end = -1
+        while end < len(text):
+            start, end, count, copied = scan(text, end + 1, blocks.eyes, samples, others)
+            found.append(samples[:count].T.copy())
+            kept.append(others[:copied].tobytes())
+            line = piece[start:end].decode(errors="replace")
+            try:
+                blocks.take(line)
+            except ValueError as error:
+                if end < len(piece):  # A recording that was cut short ends in part of a line.
+                    shown = " ".join(line.split())[:60]
+                    raise VisattnError(f"{request.path} has a damaged line: {shown}") from error
+    return np.hstack(found), decode(request.path, b"".join(kept)).data.decode(), blocks
 
 
-def _one_eye(events: pd.DataFrame) -> pd.DataFrame:
-    """Keep, in each trial, the events of the eye that was in fixation for longer."""
-    held = (events["end"] - events["start"]).where(events["kind"] == "fixation", 0).astype(float)
-    lead = held.where(events["eye"] == b"L", -held)
-    left = lead.groupby(events["trial"], observed=True).transform("sum") > 0
-    return events[(events["eye"] == b"L") == left].sort_values("start", kind="stable")
+def _events(text: str, log: Log) -> pd.DataFrame:
+    """Return, for each trial, the events of the eye that was in fixation for longer."""
+    rows = np.array(_EVENT.findall(text.replace(",", ".")), dtype=object).reshape(-1, 6)
+    start, end = rows[:, 2:4].astype(float).T
+    trial, left, fixation = log.trial_at(start), rows[:, 1] == "L", rows[:, 0] == "FIX"
+    lead = np.bincount(trial.codes, (end - start) * fixation * np.where(left, 1, -1))
+    # An event's end is the time of its last sample, which lasts one period more.
+    rate = re.search(r"\nEVENTS.*RATE\s+([1-9]\d*)", text)
+    events = pd.DataFrame(
+        {
+            "trial": trial,
+            "kind": rows[:, 0],
+            "start_s": start / 1000,
+            "end_s": (end + (1000 / float(rate[1]) if rate else 0)) / 1000,
+            "x": np.where(fixation, rows[:, 4], ""),
+            "y": np.where(fixation, rows[:, 5], ""),
+        }
+    )[left == (lead[trial.codes] > 0)]
+    points = {axis: pd.to_numeric(events[axis], errors="coerce").astype(float) for axis in "xy"}
+    points = {axis: values.where(values.abs() < 1e7) for axis, values in points.items()}
+    events = events.assign(kind=events["kind"].map(_KINDS), **points)
+    return events.sort_values("start_s", kind="stable")

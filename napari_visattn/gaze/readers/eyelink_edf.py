@@ -9,30 +9,31 @@ from napari_visattn.errors import VisattnError, require
 from napari_visattn.gaze.readers import edf_to_asc, eyelink_asc
 from napari_visattn.gaze.readers.request import Request
 from napari_visattn.gaze.recording import Recording
+from napari_visattn.tables.text import read_blocks, read_bytes
 
 _SLOWEST_BYTES_PER_SECOND = 100_000
 
 
 def read(request: Request) -> Recording | None:
     """Read an EDF file."""
-    if not request.data.startswith(b"SR_RESEARCH"):
+    if not request.start.startswith(b"SR_RESEARCH"):
         return None
-    require("eyelinkio", "trackers")
+    binding = Path(require("eyelinkio", "trackers").__path__[0]) / "edf" / "_edf2py.py"
     with tempfile.TemporaryDirectory() as folder:
         # The library opens only ASCII paths: a copy has one, seen from its own folder.
-        (Path(folder) / "copy.edf").write_bytes(request.data)
+        size = (Path(folder) / "copy.edf").write_bytes(read_bytes(request.path))
         try:
             subprocess.run(
-                [sys.executable, "-P", edf_to_asc.__file__, "copy.edf", "copy.asc"],
+                [sys.executable, "-I", edf_to_asc.__file__, binding, "copy.edf", "copy.asc"],
                 cwd=folder,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 check=True,
-                timeout=30 + len(request.data) / _SLOWEST_BYTES_PER_SECOND,
+                timeout=30 + size / _SLOWEST_BYTES_PER_SECOND,
             )
         except subprocess.SubprocessError as error:
             raise VisattnError(
                 f"SR Research's library cannot read {request.path}: if the file is damaged, "
                 "edf2asc -failsafe may save some of it."
             ) from error
-        return eyelink_asc.parse(request, (Path(folder) / "copy.asc").read_bytes(), "EyeLink EDF")
+        return eyelink_asc.parse(request, read_blocks(Path(folder) / "copy.asc"), "EyeLink EDF")

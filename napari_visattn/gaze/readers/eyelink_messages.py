@@ -35,6 +35,8 @@ class Screen:
 
     def from_corner(self, x: Any, y: Any) -> tuple[Any, Any]:
         """Return positions as pixels from the top left."""
+        if not (self.left or self.top or self.y_up):
+            return x, y
         return x - self.left, self.top - y if self.y_up else y - self.top
 
 
@@ -84,10 +86,10 @@ class Log:
         return self._trials[np.searchsorted(self._starts, times, side="right")]
 
     def _matches(self, pattern: re.Pattern[str]) -> Iterator[tuple[str, float, re.Match[str]]]:
-        columns = (self.messages[name].tolist() for name in ("trial", "time_s"))
-        for trial, time_s, text in zip(*columns, self.texts, strict=True):
-            if match := pattern.fullmatch(text):
-                yield trial, time_s, match
+        trials, times_s = (self.messages[name].tolist() for name in ("trial", "time_s"))
+        for row, match in enumerate(map(pattern.fullmatch, self.texts)):
+            if match:
+                yield trials[row], times_s[row], match
 
     def frames(self) -> pd.DataFrame:
         """Return when each logged frame came on screen. Both kinds of message count from 1."""

@@ -3,7 +3,12 @@
 import pandas as pd
 
 from napari_visattn.gaze.readers.request import Request
-from napari_visattn.gaze.readers.runs import frame_table, message_table, stimulus_table
+from napari_visattn.gaze.readers.runs import (
+    blank_column,
+    frame_table,
+    message_table,
+    stimulus_table,
+)
 from napari_visattn.gaze.readers.samples import mean_of_eyes, sample_table
 from napari_visattn.gaze.recording import Recording
 from napari_visattn.tables.header import Table, find_table
@@ -57,7 +62,7 @@ def _samples(request: Request, table: Table) -> Recording:
     x, y = mean_of_eyes((rows[x], rows[y], rows[x].abs() < 1e7) for x, y in pairs)
     subject, trial = rows.get(_SUBJECT[0], ""), rows.get(_TRIAL[0], "")
     samples = sample_table(request, rows["TIMESTAMP"] / 1000, x, y, subject=subject, trial=trial)
-    none = pd.Series("", rows.index)
+    none = blank_column(rows)
     text, video = (rows.get(name, none).astype(str) for name in ("SAMPLE_MESSAGE", "VIDEO_NAME"))
     return Recording(
         request.path,

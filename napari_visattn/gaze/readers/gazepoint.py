@@ -6,6 +6,7 @@ import pandas as pd
 
 from napari_visattn.gaze.readers.request import Request
 from napari_visattn.gaze.readers.runs import (
+    blank_column,
     event_table,
     message_table,
     run_starts,
@@ -36,7 +37,7 @@ def read(request: Request) -> Recording | None:
     numbers = [clock, *_FIXATION, *(point + part for point in points for part in "XYV")]
     rows = read_columns(table, numbers, ["MEDIA_NAME", "MEDIA_ID", "USER"])
     subject = re.sub("_(all_gaze|fixations)$", "", request.subject)
-    media = rows.get("MEDIA_NAME", pd.Series("", rows.index))
+    media = rows.get("MEDIA_NAME", blank_column(rows))
     trial = trials_by_stimulus(
         media, subject, rows.get("MEDIA_ID"), (rows[clock].diff() < 0).cumsum()
     )
@@ -55,7 +56,7 @@ def read(request: Request) -> Recording | None:
     )
     fixating = (rows["FPOGV"] == 1) if numbered and not fixations else pd.Series(False, rows.index)
     # A message is repeated on every row until the next is sent.
-    user = rows.get("USER", pd.Series("", rows.index))
+    user = rows.get("USER", blank_column(rows))
     return Recording(
         request.path,
         "Gazepoint",

@@ -11,13 +11,20 @@ from napari_visattn.gaze.readers.request import Request, parse_json
 from napari_visattn.gaze.readers.samples import sample_table, stated_size
 from napari_visattn.gaze.readers.suffixes import names_a_stimulus
 from napari_visattn.gaze.recording import Recording, Size, side_table
-from napari_visattn.tables.header import choices, find_table, key
+from napari_visattn.tables.header import Column, choices, find_table, key
 from napari_visattn.tables.numbers import MISSING
 from napari_visattn.tables.reading import read_columns
 
 _SUBJECT = ("subject", "subject_id", "participant", "participant_id", "PROLIFIC_PID", "run_id")
 _VIEWPORT = [(f"viewport{side}", f"inner{side}") for side in ("width", "height")]
-_COLUMNS = ["webgazer_data", "webgazer_targets", "trial_index", "stimulus", _SUBJECT, *_VIEWPORT]
+_COLUMNS: list[Column] = [
+    "webgazer_data",
+    "webgazer_targets",
+    "trial_index",
+    "stimulus",
+    _SUBJECT,
+    *_VIEWPORT,
+]
 _PLACE = ("left", "top", "width", "height")
 _FILE_NAME = re.compile(r"""[^"'<>=\[\]]+""")
 

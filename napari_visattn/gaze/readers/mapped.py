@@ -8,7 +8,7 @@ import pandas as pd
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.mapping import ColumnMapping
 from napari_visattn.gaze.readers.request import Request
-from napari_visattn.gaze.readers.runs import stimulus_table
+from napari_visattn.gaze.readers.runs import blank_column, stimulus_table
 from napari_visattn.gaze.readers.samples import PER_SECOND, mean_of_eyes, sample_table
 from napari_visattn.gaze.recording import Recording, Size
 from napari_visattn.tables.reading import read_columns, require_table
@@ -50,10 +50,10 @@ def read(request: Request, mapping: ColumnMapping) -> Recording:
         duration_s=rows[mapping.duration] / ticks if mapping.duration else None,
     )
     # The table does not say when a stimulus began: its first row may be a sample or a second late.
-    names_shown = rows.get(mapping.stimulus, pd.Series("", rows.index))
+    names_shown = rows.get(mapping.stimulus, blank_column(rows))
     stimuli = stimulus_table(samples, names_shown, start_s=np.nan)
-    space = "screen" if mapping.space == "screen" else "picture"
-    return Recording(request.path, "Mapped table", samples, space, size, stimuli=stimuli)
+    assert mapping.space
+    return Recording(request.path, "Mapped table", samples, mapping.space, size, stimuli=stimuli)
 
 
 def _shared(mapping: ColumnMapping) -> int:
@@ -65,9 +65,11 @@ def _shared(mapping: ColumnMapping) -> int:
 
 def _tracked(rows: pd.DataFrame, x: str, y: str, validity: str, mapping: ColumnMapping) -> Any:
     try:
-        lost = float(mapping.lost or "nan")
+        lost = float(mapping.lost_value or "nan")
     except ValueError:
-        raise VisattnError(f"The mapping's lost value, {mapping.lost}, is no number.") from None
+        raise VisattnError(
+            f"The mapping's lost value, {mapping.lost_value}, is no number."
+        ) from None
     tracked = (rows[x] != lost) | (rows[y] != lost)
     return (
         tracked & rows[validity].between(mapping.valid_from, mapping.valid_to)

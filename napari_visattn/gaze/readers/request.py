@@ -8,7 +8,7 @@ from typing import Any
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.recording import Size
-from napari_visattn.tables.text import TextFile, decode, read_bytes, read_start
+from napari_visattn.tables.text import HEAD_BYTES, TextFile, decode, read_start, read_text
 
 _NUMBERED = ("exports", "segments")
 
@@ -43,16 +43,15 @@ class Request:
     companions: list[Path] = field(default_factory=list)
 
     @cached_property
-    def data(self) -> bytes:
-        """The file's contents, or for a preview the lines in its `first_bytes`."""
-        return (
-            read_start(self.path, self.first_bytes) if self.first_bytes else read_bytes(self.path)
-        )
+    def start(self) -> bytes:
+        """The file's first lines, as they are stored."""
+        return read_start(self.path, self.first_bytes or HEAD_BYTES)
 
     @cached_property
     def file(self) -> TextFile:
-        """The file as text."""
-        return decode(self.path, self.data)
+        """The file as text, or for a preview the lines in its `first_bytes`."""
+        start = decode(self.path, self.start)  # A video is refused before all of it is read.
+        return start if self.first_bytes else read_text(self.path)
 
     @property
     def subject(self) -> str:

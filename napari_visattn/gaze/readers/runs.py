@@ -12,10 +12,15 @@ from napari_visattn.gaze.recording import side_table
 EVENT_KINDS = ("fixation", "saccade", "blink", "pursuit")
 
 
+def blank_column(rows: pd.DataFrame) -> pd.Series:
+    """Return the stand-in for a text column that `rows` lacks."""
+    return pd.Series(pd.Categorical.from_codes(np.zeros(len(rows), np.int8), [""]), rows.index)
+
+
 def run_starts(*columns: Any) -> np.ndarray:
     """Return whether each row differs from the one before it in any of `columns`."""
     codes = np.array([pd.factorize(column)[0] for column in columns if np.ndim(column)])
-    return np.diff(codes, prepend=-2).any(axis=0)
+    return np.asarray(np.diff(codes, prepend=-2).any(axis=0))
 
 
 def distinct(names: Iterable[str], owners: Iterable[Any]) -> list[str]:
@@ -31,7 +36,7 @@ def distinct(names: Iterable[str], owners: Iterable[Any]) -> list[str]:
 def trials_by_stimulus(name: pd.Series, subject: Any, *breaks: Any) -> pd.Series:
     """Return each row's trial: one showing of a stimulus, ended too by a change in `breaks`."""
     starts = run_starts(name, subject, *breaks)
-    owners = pd.Series(subject, name.index)[starts]
+    owners = subject[starts] if np.ndim(subject) else [subject] * starts.sum()
     trials = pd.Categorical(distinct(name[starts], owners))
     return pd.Series(trials[np.cumsum(starts) - 1], name.index)
 

@@ -1,7 +1,6 @@
 """The steps that readers share on the way from a table's columns to samples."""
 
 import math
-import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,9 +9,10 @@ import pandas as pd
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.readers.request import Request
-from napari_visattn.gaze.recording import MAX_PIXELS, Size
+from napari_visattn.gaze.recording import MAX_PIXELS, Size, spelled
 
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_FASTEST_HZ = 20_000
 
 
 def sample_table(
@@ -27,7 +27,9 @@ def sample_table(
 ) -> pd.DataFrame:
     """Return `Recording.samples`, with the index of `time_s`, which names a row in an error."""
     lost = ~(np.isfinite(x) & np.isfinite(y))
-    columns = {"time_s": time_s, "x": np.where(lost, np.nan, x), "y": np.where(lost, np.nan, y)}
+    if not (np.array_equal(lost, np.isnan(x)) and np.array_equal(lost, np.isnan(y))):
+        x, y = np.where(lost, np.nan, x), np.where(lost, np.nan, y)
+    columns = {"time_s": time_s, "x": np.asarray(x), "y": np.asarray(y)}
     if duration_s is not None:
         columns["duration_s"] = duration_s
     frame = pd.DataFrame(columns, dtype=float, copy=False)
@@ -40,30 +42,33 @@ def sample_table(
             frame = frame[~unknown]
     if frame.empty:
         raise VisattnError(f"{request.path} holds no gaze.")
-    _refuse_rounded_clock(request, frame.iloc[:1000])
+    _check_clock(request, frame.iloc[:1000])
     return frame
 
 
 def _names(values: Any, default: str, count: int) -> pd.Categorical:
     if isinstance(values, str):
-        values = pd.Categorical.from_codes(np.zeros(count, np.int8), [values])
+        return pd.Categorical.from_codes(np.zeros(count, np.int8), [spelled(values or default)])
     values = pd.Categorical(values)
-    # macOS stores an accent apart from its letter: that is still the same observer.
-    names = [unicodedata.normalize("NFC", name) or default for name in values.categories]
+    names = [spelled(name or default) for name in values.categories]
     used = np.zeros(len(names), dtype=bool)
-    used[values.codes] = True
+    used[pd.unique(values.codes)] = True
     codes, unique = pd.factorize(pd.Series(names, dtype=str).where(used))
     return pd.Categorical.from_codes(codes.astype(values.codes.dtype)[values.codes], unique)
 
 
-def _refuse_rounded_clock(request: Request, samples: pd.DataFrame) -> None:
-    """A spreadsheet saves a number of twelve digits or more as 1.68509E+18."""
-    time_s = samples["time_s"]
-    repeated = samples.duplicated(["subject", "trial", "time_s"]).mean()
-    if abs(time_s.iloc[0]) > 1e5 and repeated > 0.6:
+def _check_clock(request: Request, samples: pd.DataFrame) -> None:
+    """Refuse times that a spreadsheet has spoilt: 1.68509E+18, or 1.004 for 1004."""
+    steps_s = samples.groupby(["subject", "trial"], observed=True)["time_s"].diff().dropna()
+    if abs(samples["time_s"].iloc[0]) > 1e5 and (steps_s == 0).mean() > 0.6:
         raise VisattnError(
             f"Most rows of {request.path} have the same time, as when a spreadsheet has rounded "
             "long timestamps: use the tracker's own export."
+        )
+    if (step_s := steps_s[steps_s > 0].median()) < 1 / _FASTEST_HZ:
+        raise VisattnError(
+            f"The samples of {request.path} are {step_s:.2g} s apart, closer than any tracker's: "
+            "check the unit of its times, and that they have no thousands separator."
         )
 
 

@@ -16,7 +16,7 @@ from napari_visattn.gaze.readers.samples import (
 )
 from napari_visattn.gaze.readers.suffixes import names_a_stimulus
 from napari_visattn.gaze.recording import Recording, side_table
-from napari_visattn.tables.header import Table, find_table
+from napari_visattn.tables.header import Table, find_table, key
 from napari_visattn.tables.reading import read_columns
 
 _SIDES = {"B": "Binocular", "L": "Left", "R": "Right"}
@@ -27,6 +27,7 @@ _POINTS = {
 _KINDS = tuple(
     name for short, long in _SIDES.items() for name in (f"{short} Event Info", f"Category {long}")
 )
+_ROW_TYPE = ("Category Group", "Type")
 _TIME = ("Time", "RecordingTime [ms]")
 _MESSAGE = re.compile(
     rb'^"?(\d+)"?[\t,;] ?"?MSG"?[\t,;] ?(?:"?(\d+)"?[\t,;] ?)?"?(?:# Message: ?)?([^\r\n]*)', re.M
@@ -68,11 +69,9 @@ def _samples(request: Request, table: Table, eyes: list[str]) -> Recording:
     if logged:
         table = replace(table, file=replace(table.file, data=_MESSAGE.sub(b"", table.file.data)))
     numbers = [_TIME, *(name for eye in eyes for name in _POINTS[eye])]
-    rows = read_columns(
-        table, numbers, ["Participant", "Trial", "Stimulus", "Category Group", _KINDS]
-    )
-    if "Category Group" in rows:
-        rows = rows[rows["Category Group"] == "Eye"]
+    rows = read_columns(table, numbers, ["Participant", "Trial", "Stimulus", _ROW_TYPE, _KINDS])
+    if _ROW_TYPE[0] in rows:
+        rows = rows[rows[_ROW_TYPE[0]].map(key).isin(["eye", "smp"])]
     points = [[rows[names[0]] for names in _POINTS[eye]] for eye in eyes]
     x, y = mean_of_eyes((x, y, (x != 0) | (y != 0)) for x, y in points)
     samples = sample_table(

@@ -1,6 +1,6 @@
 """File names: those worth offering as recordings, and those that stand for a stimulus."""
 
-from napari_visattn.media.suffixes import VIDEO_SUFFIXES
+from napari_visattn.media.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 GAZE_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".xls", ".json", ".gz", ".asc", ".edf", ".gazedata", ".raw"),
@@ -8,8 +8,7 @@ GAZE_SUFFIXES = (
 )
 """For file dialogs and folder listings. A file is read by its content, whatever its suffix."""
 
-_STILLS = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
-_STIMULI = (*_STILLS, *VIDEO_SUFFIXES, ".xvd")  # The last is Experiment Builder's copy of a video.
+_STIMULI = (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, ".xvd")  # Experiment Builder's copy of a video.
 
 
 def names_a_stimulus(text: str) -> bool:

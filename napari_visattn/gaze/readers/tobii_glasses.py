@@ -9,7 +9,6 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.readers.request import Request, parse_json
 from napari_visattn.gaze.readers.samples import sample_table
 from napari_visattn.gaze.recording import Recording, side_table
-from napari_visattn.tables.text import HEAD_BYTES
 
 SCENE_CAMERA = (1920, 1080)
 _LOST = (np.nan, np.nan)
@@ -17,7 +16,7 @@ _LOST = (np.nan, np.nan)
 
 def read(request: Request) -> Recording | None:
     """Read either model's gaze, with the moment at which its scene video starts."""
-    first = request.data[:HEAD_BYTES].lstrip(b"\xef\xbb\xbf").partition(b"\n")[0]
+    first = request.start.lstrip(b"\xef\xbb\xbf").partition(b"\n")[0]
     if not first.startswith(b"{"):
         return None
     if re.search(rb'"ts"\s*:', first):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from napari_visattn.gaze.readers.request import MappingNeeded, Request
 from napari_visattn.gaze.readers.runs import (
+    blank_column,
     event_table,
     message_table,
     run_starts,
@@ -70,7 +71,9 @@ def read(request: Request) -> Recording | None:
         raise MappingNeeded(request.path, "is a Tobii export with no gaze point in pixels")
     rows = read_columns(table, list(numbers.values()), list(text.values()))
     rows = rows.rename(columns={theirs: ours for ours, theirs in (numbers | text).items()})
-    rows = rows.assign(**{name: "" for name in _TEXT if name not in rows and "valid" not in name})
+    rows = rows.assign(
+        **{n: blank_column(rows) for n in _TEXT if n not in rows and "valid" not in n}
+    )
     is_sample = _is_sample(rows)
     rows["time_s"] = rows["time"] / _ticks_per_second(table, numbers["time"], rows, is_sample)
     rows["subject"] = _subjects(request, table, rows["subject"])
@@ -106,7 +109,7 @@ def _names(table: Table, patterns: dict[str, list[str]]) -> dict[str, str]:
 def _is_sample(rows: pd.DataFrame) -> pd.Series:
     """Events, the mouse and the glasses' motion sensors have rows of their own."""
     if (rows["sensor"] != "").any():
-        return rows["sensor"].str.lower() == "eye tracker"
+        return rows["sensor"].map(key) == "eyetracker"
     gaze = [name for name in ("x", "leftx", "rightx") if name in rows]
     return (rows[list(_EVENTS)] == "").all(axis=1) | rows[gaze].notna().any(axis=1)
 
@@ -132,12 +135,12 @@ def _ticks_per_second(table: Table, name: str, rows: pd.DataFrame, is_sample: pd
 def _subjects(request: Request, table: Table, named: pd.Series) -> pd.Series:
     stated = re.search(r'^"?(?:Participant|Subject):[\t,;" ]*([^\t,;"\r\n]+)', table.title, re.M)
     default = stated[1].strip() if stated else ""
-    return named.astype(str).replace("", default or request.subject)
+    return named.map(lambda name: name or default or request.subject)
 
 
 def _stimulus_of_each_row(rows: pd.DataFrame, is_sample: pd.Series) -> pd.Series:
     """An event's row may name no stimulus: one that starts a stimulus goes with the next."""
-    named = rows["stimulus"].astype(str).where(is_sample | (rows["stimulus"] != ""))
+    named = rows["stimulus"].where(is_sample | (rows["stimulus"] != ""))
     starts = rows["event"].str.contains("Start")
     return named.ffill().mask(starts, named.bfill()).bfill().fillna("")
 

@@ -1,14 +1,14 @@
 """Tables that scripts and E-Prime write from Tobii's SDKs: each eye apart, with its validity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from napari_visattn.gaze.readers.request import Request
 from napari_visattn.gaze.readers.samples import mean_of_eyes, sample_table
 from napari_visattn.gaze.recording import Recording
 from napari_visattn.tables.header import Table, find_table
-from napari_visattn.tables.numbers import parse_numbers
 from napari_visattn.tables.reading import read_columns
 
 _SUBJECT = ("subject", "participant")
@@ -83,7 +83,7 @@ def _recording(
     rows = read_columns(table, [layout.time, *validity, *numbers], [_SUBJECT, _TRIAL, *text])
     seen = []
     for (x_name, y_name), code in zip(eyes.values(), validity, strict=True):
-        x, y = _pair(request, rows[x_name]) if paired else (rows[x_name], rows[y_name])
+        x, y = _pair(table, rows[x_name]) if paired else (rows[x_name], rows[y_name])
         valid = rows[code].isin(layout.tracked) if code in rows else True
         seen.append((x, y, valid & ((x != -1) | (y != -1))))
     x, y = mean_of_eyes(seen)
@@ -95,7 +95,11 @@ def _recording(
     return Recording(request.path, layout.format, samples, "screen", size)
 
 
-def _pair(request: Request, cells: pd.Series) -> list[pd.Series]:
-    """Split cells that hold a Python pair, `(0.5, 0.25)`."""
-    halves = cells.astype(str).str.strip("()[]").str.extract("([^,]*),?(.*)").fillna("")
-    return [parse_numbers(halves[n].rename(cells.name), request.path, ".", ".") for n in (0, 1)]
+def _pair(table: Table, cells: pd.Series) -> list[pd.Series]:
+    """Split cells that hold a Python pair, `(0.5, 0.25)`, by reading them as a table of two."""
+    lines = np.full(max(cells.index, default=0), "", dtype=object)
+    lines[cells.index - 1] = cells.to_numpy()
+    file = replace(table.file, data="\n".join(lines).encode().translate(None, b"()[]"))
+    names = f"{cells.name} x", f"{cells.name} y"
+    halves = read_columns(Table(file, names, ",", 0), names).reindex(cells.index)
+    return [halves[name] for name in names]

@@ -215,4 +215,8 @@ class _GazePlot(pyqtgraph.PlotWidget):
         width, height = (recording and recording.size) or (0, 0)
         corners = ([0, width, width, 0, 0], [0, 0, height, height, 0]) if width else ([], [])
         self.outline.setData(*corners)
+        self.getPlotItem().showAxes((True, False, False, True) if recording else False)
+        self.setTitle(
+            None if recording else "The gaze appears here once it is described", color=INK
+        )
         self.getPlotItem().enableAutoRange()

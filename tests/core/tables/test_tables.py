@@ -32,6 +32,7 @@ def read(tmp_path):
         *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")),
         gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("\n", "\r"),
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace("\n", ",\r\n") + ",,\n \n",
         "My study, day 1\n\n" + CLEAN.replace("\nNA", "\n\nNA"),
         'sep=;\n"FILE ";Offset (s)\n007;1.234,5\nNA;-0,25\nBüro, 2;3',
@@ -40,7 +41,7 @@ def read(tmp_path):
         'file,offset_s\n007,"1234,5"\nNA,"-0,25"\n"Büro, 2",3\n',
         "file;offset_s\n007;1234.5\nNA;-0.25\nBüro, 2;3\n",
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_table_reads_the_same_however_it_was_saved(data, read):
     table = read(data)
@@ -53,6 +54,7 @@ def test_a_table_reads_the_same_however_it_was_saved(data, read):
         ('file,offset_s\na,"1,234"\nb,5\n', "row 2: offset_s is '1,234', which may be a fraction"),
         ("file;offset_s\na;5\nb;1.234\n", "row 3: offset_s is '1.234', which may be a fraction"),
         ("Title\nfile,offset_s\na,1\n\nb,2 s\n", "row 5: offset_s is '2 s', which is not a number"),
+        ("file\toffset_s\n" + "a\t996\n" * 400 + "b\t1.000\n", "row 402: offset_s is '1.000'"),
         ("file,offset_s\na,inf\n", "not a number"),
         ("file,offset_s\na,1,5\n", "row 2: there are more cells"),
         ("file,offset_s\na,#DIV/0!\n", "not a number"),
@@ -65,7 +67,7 @@ def test_a_table_reads_the_same_however_it_was_saved(data, read):
         (b"PK\x03\x04", "workbook"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_what_is_ambiguous_or_broken_is_named(data, cause, read):
     with pytest.raises(VisattnError, match=cause):
@@ -81,9 +83,16 @@ def test_a_decimal_mark_that_first_shows_far_down(late, value, read):
     assert table.offset_s.tolist() == [1] * 500 + [value]
 
 
-def test_one_column_proves_the_decimal_mark_for_the_others(read):
-    table = read("file\toffset_s\tx\na\t1,234\t0,5\n", numbers=["offset_s", "x"])
-    assert table.offset_s[0] == 1.234
+@pytest.mark.parametrize(
+    ("cells", "value"), [("1,234\t0,5", 1.234), ("1.234\t0,5", 1234), ("1.234\t0.5", 1.234)]
+)
+def test_any_column_proves_the_decimal_mark_for_the_others(cells, value, read):
+    assert read(f"file\toffset_s\tother\na\t{cells}\n").offset_s[0] == value
+
+
+def test_utf_8_is_never_taken_for_a_windows_code_page(read):
+    name = "Ruë Dögô-Naçmüsî"
+    assert set(read("file,offset_s\n" + f"{name},0.45310\n" * 14).file) == {name}
 
 
 def test_choices_optional_columns_and_empty_cells(read):
@@ -115,7 +124,21 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     assert (tmp_path / "t.csv").read_text() == "'=a,n\n'=1+1,-1.5\n'@b,2.0\n-5,\n,4.0\n"
 
 
-cells = st.text(st.sampled_from("=+-@'\",;\t\n 07.aNAé日🙂"), max_size=6).map(str.strip)
+def test_other_kinds_of_column_are_spelled_as_pandas_does(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "single": np.array([-0.1, np.nan], "float32"),
+            "whole": pd.array([-3, None], "Int64"),
+            "flag": [True, False],
+            "when": pd.to_datetime(["2024-02-01 10:30:00", None]),
+            "mixed": [-1e-9, "a"],
+        }
+    )
+    write_table(frame, tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == frame.to_csv(index=False, lineterminator="\n")
+
+
+cells = st.text(st.sampled_from("=+-@'\",;\t\r\n 07.aNAé日🙂"), max_size=6).map(str.strip)
 
 
 @reusing_the_folder

@@ -1,8 +1,11 @@
+import gzip
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.tracker_files import WRITERS, synthetic_gaze
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.readers.asc_scan import scan
 from napari_visattn.gaze.readers.detect import read_gaze
@@ -16,9 +19,15 @@ def points(recording):
 
 @given(st.floats(-1e6, 1e6), st.integers(0, 5))
 def test_the_scanner_reads_numbers_as_python_does(value, decimals):
-    text, samples = f"{value:.{decimals}f}", np.empty((3, 1))
-    scan(np.frombuffer(f"7.5\t {text}\t1.0\t9".encode(), np.uint8), 0, 1, samples, 0)
-    assert samples[:, 0].tolist() == [7.5, float(text), 1.0]
+    text, samples = f"{value:.{decimals}f}", np.empty((1, 3))
+    scan(
+        np.frombuffer(f"7.5\t {text}\t1.0\t9\n".encode(), np.uint8),
+        0,
+        1,
+        samples,
+        np.empty(9, np.uint8),
+    )
+    assert samples[0].tolist() == [7.5, float(text), 1.0]
 
 
 @pytest.mark.parametrize(
@@ -111,13 +120,22 @@ def test_events_alone_give_one_eyes_fixations(save):
         (MONO.replace("GAZE", "HREF") + "100|1|2|900\n", r"head-referenced \(HREF\)"),
         (MONO.replace("GAZE", "PUPIL") + "100|1|2|900\n", "raw pupil"),
         ("START|1|LEFT|EVENTS\nEVENTS|HREF|LEFT\nEFIX L 1|9|9|5|5|9\n", "HREF"),
-        (MONO + "100|1|2|900\n102|1x|2|900\n104|1|2|900\n", "line 4 is damaged"),
+        (MONO + "100|1|2|900\n102|1x|2|900\n104|1|2|900\n", "damaged line: 102 1x 2 900"),
         (MONO, "holds no gaze"),
     ],
 )
 def test_refusals_name_their_cause(text, cause, save):
     with pytest.raises(VisattnError, match=cause):
         read_gaze(save(text))
+
+
+def test_a_long_packed_file_is_read_across_its_pieces(tmp_path):
+    gaze = synthetic_gaze(40_000)
+    text = WRITERS["eyelink_asc"](tmp_path, gaze).read_bytes()
+    (tmp_path / "s01.asc.gz").write_bytes(gzip.compress(text, 1))
+    recording = read_gaze(tmp_path / "s01.asc.gz")
+    np.testing.assert_allclose(recording.samples[["x", "y"]], gaze[["x", "y"]])
+    assert len(recording.messages) == text.count(b"MSG")
 
 
 def test_a_message_in_a_foreign_code_page_does_not_cost_the_gaze(save):

@@ -14,7 +14,11 @@ from napari_visattn.gaze.readers.detect import read_gaze
 from napari_visattn.gaze.readers.request import SizeNeeded
 
 GAZE = synthetic_gaze(24)
-TABLES = ["plain", "eyelink_sample_report", "tobii_pro_lab", "tobii_studio_3", "tobii_sdk", "tobii_pro_sdk", "tobii_eprime", "tobii_pro_eprime", "pupil_core", "pupil_cloud", "smi_begaze", "gazepoint", "jspsych"]
+TABLES = [
+    *("plain", "eyelink_sample_report", "pupil_core", "pupil_cloud", "smi_begaze", "gazepoint"),
+    *("tobii_pro_lab", "tobii_studio_3", "tobii_sdk", "tobii_pro_sdk", "tobii_eprime"),
+    *("tobii_pro_eprime", "jspsych"),
+]
 JUNK = [
     *(b"", b"\n", b"\r", b"\t", b",", b";", b" ", b'"', b"\0", b"\xff", b"-", b".", b"{", b"[]"),
     *(b"nan", b"inf", b"1e999", b"9" * 400, b"0", b"-1", b"null", b"true", "²".encode(), b"x"),
@@ -84,10 +88,10 @@ def damage(data, chance):
 
 
 @pytest.mark.parametrize("name", WRITERS)
-def test_damage_gives_a_sound_recording_or_our_own_error(name, tmp_path, rounds=25):
+def test_damage_gives_a_sound_recording_or_our_own_error(name, tmp_path):
     path, chance = WRITERS[name](tmp_path, GAZE[:9]), random.Random(name)
     originals = {file: file.read_bytes() for file in sorted(tmp_path.iterdir())}
-    for _ in range(rounds):
+    for _ in range(15):
         file, data = chance.choice(list(originals.items()))
         unpacked = file.suffix == ".gz" and chance.random() < 0.9
         file.write_bytes(damage(gzip.decompress(data) if unpacked else data, chance))

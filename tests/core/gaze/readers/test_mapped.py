@@ -33,7 +33,9 @@ def test_units_and_origins(unit, origin, point, save):
 
 def test_two_eyes_with_validity_and_a_lost_value(save):
     path = save("t,h,v,ok,h2,v2\n0,10,10,0,30,30\n1,10,10,4,30,30\n2,0,5,1,0,0\n3,0,0,0,0,0\n")
-    mapping = replace(BASIC, other_x="h2", other_y="v2", validity="ok", valid_from=0, lost="0")
+    mapping = replace(
+        BASIC, other_x="h2", other_y="v2", validity="ok", valid_from=0, lost_value="0"
+    )
     assert read_gaze(path, mapping=mapping).samples.x.fillna(-9).tolist() == [20, 30, 0, -9]
 
 
@@ -49,7 +51,7 @@ def test_a_table_with_no_header_and_no_clock(save):
         ({"time_unit": "", "origin": ""}, "must also state time_unit, origin"),
         ({"y": "H"}, "one column for two things"),
         ({"y": "w"}, "no column w: its columns are t, h, v"),
-        ({"lost": "none"}, "is no number"),
+        ({"lost_value": "none"}, "is no number"),
         ({"unit": "fractions"}, "size of the screen"),
     ],
 )

@@ -51,9 +51,9 @@ def test_a_spacing_that_fits_no_tracker_is_asked_about(save):
 
 def test_eyes_without_their_mean(save):
     path = save("""
-        Recording timestamp [ms]|Gaze point left X|Gaze point left Y|Gaze point right X|Gaze point right Y
-        0|10|20|30|40
-        8|||30|40
+        Timestamp|ValidityLeft|GazePointXLeft|GazePointYLeft|GazePointXRight|GazePointYRight
+        0|0|10|20|30|40
+        8|4|-1280|-1024|30|40
         """)
     assert read_gaze(path).samples.x.tolist() == [20, 30]
 
@@ -74,8 +74,9 @@ def test_glasses_in_pro_lab_are_on_the_scene_video(save):
 
 
 def test_an_export_of_fixation_points_alone(save):
-    path = save("""
-        RecordingTimestamp|FixationIndex|GazeEventType|GazeEventDuration|FixationPointX (MCSpx)|FixationPointY (MCSpx)
+    point = "FixationPointX (MCSpx)|FixationPointY (MCSpx)"
+    path = save(f"""
+        RecordingTimestamp|FixationIndex|GazeEventType|GazeEventDuration|{point}
         0|1|Fixation|16|10|20
         8|1|Fixation|16|10|20
         16||Saccade|8||
@@ -93,6 +94,12 @@ def test_a_clock_rounded_by_a_spreadsheet_is_refused(save):
     path = save("TETTime|XGazePosLeftEye|YGazePosLeftEye\n" + "1.36068E+12|0.5|0.5\n" * 9)
     with pytest.raises(VisattnError, match="spreadsheet has rounded"):
         read_gaze(path, (800, 600))
+
+
+def test_a_thousands_point_beside_decimal_points_is_refused(save):
+    rows = "".join(f"{time}|0.5|0.5\n" for time in ("1.000", "1.004", "1.008"))
+    with pytest.raises(VisattnError, match="thousands separator"):
+        read_gaze(save("TETTime|XGazePosLeftEye|YGazePosLeftEye\n" + rows), (800, 600))
 
 
 def test_glasses_2_know_their_camera_their_name_and_when_the_video_starts(tmp_path):
