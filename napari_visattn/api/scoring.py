@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from napari_visattn.attention.model import AttentionModel
@@ -81,7 +81,7 @@ def _listed(one_or_more: Any) -> list:
 
 
 def _command(
-    study: PathLike, options: dict[str, Sequence], settings: ScoringSettings, seed: int
+    study: PathLike, options: Mapping[str, Sequence], settings: ScoringSettings, seed: int
 ) -> str:
     words = ["visattn", "score", os.fspath(study)]
     for name, values in options.items():

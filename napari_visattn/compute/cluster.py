@@ -89,6 +89,10 @@ def _attempt(work: Callable[[T], Work[R]], item: T) -> Work[R | VisattnError]:
         return (yield from work(item))
     except VisattnError as error:
         return VisattnError(str(error))  # a subclass with arguments of its own would not unpickle
+    except OSError as error:
+        return VisattnError(
+            f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        )
 
 
 def _task(work: Callable[[T], Work[R]], item: T) -> R | VisattnError:

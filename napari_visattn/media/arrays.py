@@ -45,9 +45,9 @@ class ArraySource:
         self.name = name
         self.shape: Shape = (axes[-2], axes[-1])
         self._array, self._is_still = array, len(axes) == 2
-        self.times_s, self.duration_s = (
-            (np.zeros(1), math.inf) if self._is_still else even_times(axes[0], frame_rate)
-        )
+        self.times_s, self.duration_s = np.zeros(1), math.inf
+        if not self._is_still:
+            self.times_s, self.duration_s = even_times(axes[0], frame_rate)
         self._limits = limits or self._usual_limits()
 
     def __len__(self) -> int:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
 from av import VideoFrame
-from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from napari_visattn.media.resampling import resample
@@ -71,7 +71,7 @@ class Converter:
         return np.ascontiguousarray(rgb)
 
 
-def _pixels(plane: VideoPlane) -> np.ndarray:
+def _pixels(plane: Any) -> np.ndarray:
     rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
     return rows[:, : plane.width]
 

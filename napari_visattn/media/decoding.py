@@ -16,7 +16,7 @@ import numpy as np
 from av.video.frame import PictureType, VideoFrame
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.media.packets import ABSENT, Packets, landmark, open_stream
+from napari_visattn.media.packets import ABSENT, Packets, landmark, open_stream, read_packets
 
 MAX_REORDERING = 32
 """No encoder stores a frame further than this from its place in the order of showing."""
@@ -107,7 +107,7 @@ class Decoder:
             self._container.close()
             self._open()
         self._is_fresh = False
-        return enumerate(self._demux())
+        return enumerate(read_packets(self._container, self._stream))
 
     def _numbered_from(self, aim: int, key: int) -> Iterator[tuple[int, Any]]:
         """Seek to the packet `aim`, and number the packets from `key` on; none if it is missed."""
@@ -125,16 +125,13 @@ class Decoder:
             self._container.seek(int(target), stream=self._stream)
         except av.FFmpegError:
             return iter(())
-        packets = self._demux()
+        packets = read_packets(self._container, self._stream)
         for packet in packets:
             if landmark(packet) == wanted:
                 return enumerate(chain([packet], packets), key)
             if landmark(packet)[0] > wanted[0]:
                 break
         return iter(())
-
-    def _demux(self) -> Iterator[Any]:
-        return (packet for packet in self._container.demux(self._stream) if packet.size)
 
     def _begin(self, packets: Iterator[tuple[int, Any]]) -> bool:
         self._current = self._ahead = None
@@ -143,6 +140,7 @@ class Decoder:
             return False
         pictures = _decode(self._stream.codec_context, chain([first], packets), self._path)
         slot, start = self._packets.slot, first[0]
+        slotted: Slotted
         if len(slot):
             slotted = ((int(slot[number]), picture) for number, picture in pictures)
         else:
@@ -162,7 +160,7 @@ def _decode(codec: Any, packets: Iterator[tuple[int, Any]], path: Path) -> Slott
             packet.pts, packet.dts = number, None
         try:
             pictures = codec.decode(packet)
-        except av.InvalidDataError as error:
+        except av.FFmpegError as error:
             damaged += 1
             if damaged > MAX_DAMAGED_RUN:
                 raise VisattnError(f"{path} is damaged near frame {number}.") from error

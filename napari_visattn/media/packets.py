@@ -2,6 +2,7 @@
 
 import os
 from array import array
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -43,8 +44,9 @@ class Packets:
 
 def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
     """Open the file's video stream. The caller closes the container."""
-    if path.stat().st_size == 0:
-        raise VisattnError(f"{path} is empty.")
+    with path.open("rb") as file:
+        if not file.read(1):
+            raise VisattnError(f"{path} is empty.")
     try:
         # A playlist could otherwise make FFmpeg reach for the network.
         container = av.open(
@@ -53,8 +55,6 @@ def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
             metadata_errors="ignore",
         )
     except av.FFmpegError as error:
-        if isinstance(error, PermissionError):
-            raise
         raise VisattnError(f"{path} is not a video, or is damaged or cut short.") from error
     stream = container.streams.best("video")
     # FFmpeg offers text files and the cover art of sound files as video.
@@ -72,6 +72,15 @@ def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
         return container, stream
     container.close()
     raise VisattnError(f"{path} {problem}.")
+
+
+def read_packets(container: InputContainer, stream: Any) -> Iterator[Any]:
+    """Yield the stream's packets that hold data, from where the container stands."""
+    for packet in container.demux(stream):
+        if packet.size:
+            yield packet
+        elif packet.pts is None and packet.dts is None:
+            return  # PyAV's end marker. Reading past it fails if a stream has appeared midway.
 
 
 def list_packets(path: Path, container: InputContainer, stream: VideoStream) -> Packets:
@@ -146,10 +155,9 @@ def landmark(packet: Any) -> tuple[int, int]:
 
 def _scan(path: Path, container: InputContainer, stream: VideoStream) -> Packets:
     rows = array("q")
-    for packet in container.demux(stream):
-        if packet.size:
-            stamps = _or_absent(packet.pts), _or_absent(packet.dts), packet.duration or 0
-            rows.extend((*landmark(packet), *stamps, packet.is_keyframe, packet.is_discard))
+    for packet in read_packets(container, stream):
+        stamps = _or_absent(packet.pts), _or_absent(packet.dts), packet.duration or 0
+        rows.extend((*landmark(packet), *stamps, packet.is_keyframe, packet.is_discard))
     if not rows:
         raise VisattnError(f"{path} holds no frames.")
     position, size, pts, dts, duration, is_key, is_hidden = np.array(rows).reshape(-1, 7).T
@@ -168,7 +176,7 @@ def _scan(path: Path, container: InputContainer, stream: VideoStream) -> Packets
     return Packets(
         position,
         size,
-        stamp=np.where(dts == ABSENT, pts, dts),
+        stamp=np.where(np.equal(dts, ABSENT), pts, dts),
         is_key=is_key > 0,
         slot=count[:0] if order_unknown else np.argsort(order),
         ticks=np.append(ticks, ticks[-1] + duration[order[-1]]),

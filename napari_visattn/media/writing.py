@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 import av
@@ -11,7 +12,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from napari_visattn.compute.threads import thread_count
 from napari_visattn.errors import VisattnError
-from napari_visattn.media.packets import open_stream
+from napari_visattn.media.packets import open_stream, read_packets
 from napari_visattn.media.source import FrameSource
 from napari_visattn.media.timing import frame_rate
 from napari_visattn.media.video import Video
@@ -99,10 +100,11 @@ class _Pictures:
 def _sound(output: Any, video: Video, stack: ExitStack) -> "_Sound | None":
     container, _ = open_stream(video.path)
     stack.enter_context(container)
-    stream = container.streams.best("audio")
+    stream: Any = container.streams.best("audio")
     if stream is None or stream.codec_context is None:
         return None
-    return _Sound(output, container.decode(stream), video.start_s)
+    packets = chain(read_packets(container, stream), [None])
+    return _Sound(output, chain.from_iterable(map(stream.decode, packets)), video.start_s)
 
 
 class _Sound:

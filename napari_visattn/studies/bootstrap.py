@@ -114,7 +114,7 @@ def summarise(
     of_study = _Draws(observers, "clips", seed) if enough else of_groups
     grouped = observers[observers["group"] != EVERYONE]
     compare_groups = grouped["group"].nunique() <= MOST_GROUPS_COMPARED
-    means, differences = [], []
+    means, differences = list[tuple](), list[tuple]()
     for metric in settings.point_metrics + settings.frame_metrics:
         table = observers if metric in observers else clips
         series = {

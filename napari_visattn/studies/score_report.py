@@ -27,6 +27,7 @@ TITLES = {
     "paper_nss": "Paper's NSS",
     "paper_nss_chance": "Its chance level",
 }
+CHARTED = ("nss", "ig", "paper_nss")
 MOMENT_S = 1.0
 WORST_MOMENTS = 8
 
@@ -48,7 +49,7 @@ def render_report(scores: StudyScores, record: dict[str, Any]) -> str:
     colours, lead = score_charts.model_colours(models), models[0]
     nss = scores.by_clip.pivot(index="clip", columns="model", values="nss")
     order = nss[lead].sort_values().index.tolist()
-    charted = {name: metrics[name] for name in ("nss", "ig", "paper_nss") if name in metrics}
+    charted = {name: title for name, title in metrics.items() if name in CHARTED}
     estimates = scores.summary.to_dict("records")
     ranked = overall[overall["metric"] == "nss"].sort_values("mean", ascending=False)
     return environment.get_template("score_report.html").render(

@@ -142,6 +142,7 @@ def _damage_named(path: Path) -> Iterator[None]:
 
 
 def _open_array(path: Path) -> Any:
+    array: Any
     if path.suffix.lower() == ".npy":
         array = np.lib.format.open_memmap(path, "r")
     else:

@@ -153,6 +153,19 @@ def test_still_images_with_fixation_lists(tmp_path):
     assert len(nss) == 6
 
 
+def test_black_tiny_portrait_and_one_frame_videos_give_finite_scores(tmp_path):
+    shapes = {"black": (4, 48, 64), "tiny": (3, 2, 2), "portrait": (3, 200, 20), "one": (1, 48, 64)}
+    (tmp_path / "gaze.csv").write_text("subject,time_s,x,y\na,0.01,0.5,1.5\nb,0.02,1.5,0.5\n")
+    for name, shape in shapes.items():
+        noise = np.random.default_rng(0).integers(0, 255, (*shape, 3), np.uint8)
+        write_video(tmp_path / f"{name}.mp4", noise * (name != "black"))
+    rows = [f"{name}.mp4,gaze.csv" for name in shapes]
+    (tmp_path / "study.csv").write_text("\n".join(["video,gaze", *rows]))
+    scores = score(tmp_path / "study.csv", output=tmp_path / "out").by_clip
+    assert len(scores) == 4 * 6
+    assert np.isfinite(scores.query("model != 'observers'").loc[:, "nss":"kl"]).all(axis=None)
+
+
 def test_a_lone_observer_has_no_ceiling(tmp_path):
     scores = of_maps(write_study(tmp_path, clips=1, observers=1), output=tmp_path / "out")
     assert scores.by_clip["model"].tolist() == ["maps", "centre"]
