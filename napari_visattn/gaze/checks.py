@@ -119,7 +119,7 @@ class Checker:
         # Gaze that is moved outside the video meets the map of no time in particular, kept last.
         bits = _bits(np.concatenate([reference, reference.mean(0, keepdims=True)]))
         before = _read(bits, steps, now, floor)
-        if not (samples := np.count_nonzero(np.isfinite(before))):
+        if not (samples := int(np.isfinite(before).sum())):
             return None
         mirrored = np.where(MIRRORS[:, None, None], self._grid - now, now)
         shifted = now + (SHIFTS * GRID_CELLS * self._grid / self._size)[:, None, None].astype("f4")

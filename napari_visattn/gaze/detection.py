@@ -9,7 +9,7 @@ from enum import IntEnum
 
 import numba
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 
 VELOCITY_WINDOW_S = 0.014
 PURSUIT_WINDOW_S = 0.160
@@ -18,8 +18,9 @@ EDGE_NOISE_RATIO = 2.5
 OSCILLATION_S = 0.040
 SHORTEST_FIXATION_S = 0.040
 SLOWEST_PURSUIT_DEG_S = 1.0
-BLINK_S = (0.020, 0.700)
-"""The shortest and longest loss of the eye that counts as a blink."""
+SHORTEST_LOSS_S = 0.020
+BLINK_S = (0.090, 0.700)
+"""The shortest and longest blink. Gaze is taken to move straight across a shorter loss."""
 
 
 class Kind(IntEnum):
@@ -64,7 +65,7 @@ def classify_samples(
     _mark_saccades(kinds, velocity, speed, peak, edge, round(OSCILLATION_S / period_s))
     _mark_losses(kinds, valid, speed > edge, time_s, period_s)
     # Rows that the file leaves out are as unknown as lost ones.
-    kinds[1:][np.diff(time_s) > max(BLINK_S[0], 3.5 * period_s)] = Kind.UNKNOWN
+    kinds[1:][np.diff(time_s) > max(SHORTEST_LOSS_S, 3.5 * period_s)] = Kind.UNKNOWN
     _mark_pursuit(kinds, time_s, filled, period_s, pursuit_distance)
     return kinds
 
@@ -76,7 +77,9 @@ def _odd(samples: float) -> int:
 def _velocity_above_pursuit(degrees: np.ndarray, period_s: float) -> np.ndarray:
     window = _odd(VELOCITY_WINDOW_S / period_s + 0.5)
     if window >= 3:
-        velocity = signal.savgol_filter(degrees, window, 2, deriv=1, delta=period_s, mode="nearest")
+        # The slope of a line fitted over the window.
+        steps = np.arange(window) - window // 2
+        velocity = ndimage.correlate1d(degrees, steps / (steps @ steps * period_s), mode="nearest")
     else:
         velocity = np.diff(degrees, prepend=degrees[:, :1]) / period_s
     window = max(_odd(PURSUIT_WINDOW_S / period_s), 7)
@@ -125,14 +128,17 @@ def _mark_losses(
     """Mark lost samples. The lid drags the measured pupil, so a blink takes in fast ones too."""
     first, stop = runs(valid)
     first, stop = first[~valid[first]], stop[~valid[first]]
-    lasted_s = time_s[stop - 1] - time_s[first] + period_s
-    long = lasted_s >= max(BLINK_S[0], 1.5 * period_s)
+    lost_s = time_s[stop - 1] - time_s[first] + period_s
+    long = lost_s >= max(SHORTEST_LOSS_S, 1.5 * period_s)
     reach = np.ones(_odd(OSCILLATION_S / period_s), bool)
     disturbed, _ = ndimage.label(~valid | fast | ndimage.binary_closing(~valid | fast, reach))
     spans = ndimage.find_objects(disturbed)
-    for start, duration_s in zip(first[long], lasted_s[long], strict=True):
-        kind = Kind.BLINK if duration_s <= BLINK_S[1] else Kind.UNKNOWN
-        kinds[spans[disturbed[start] - 1]] = kind
+    for start, duration_s in zip(first[long], lost_s[long], strict=True):
+        span = spans[disturbed[start] - 1]
+        if duration_s > BLINK_S[1]:
+            kinds[span] = Kind.UNKNOWN
+        elif np.ptp(time_s[span]) >= BLINK_S[0]:
+            kinds[span] = Kind.BLINK
 
 
 def _mark_pursuit(

@@ -59,6 +59,9 @@ def find_events(gaze: AlignedGaze, parameters: EventParameters) -> pd.DataFrame:
     if not tables:
         return pd.DataFrame(columns=COLUMNS)
     events = pd.concat(tables, ignore_index=True)[COLUMNS]
+    if gaze.frame_count == 1:
+        # Nothing on a still can be pursued: a glide there is drift.
+        events["kind"] = events.kind.replace("pursuit", "fixation")
     ended = events.start_s + events.duration_s <= 0
     return events[~(ended & (events.start_s < 0)) & (events.start_s < gaze.duration_s)]
 
@@ -80,24 +83,26 @@ def event_summary(events: pd.DataFrame) -> pd.DataFrame:
 def _events_of(trace: Trace, picture_width: int, parameters: EventParameters) -> pd.DataFrame:
     if trace.duration_s is not None:
         first = np.flatnonzero(~np.isnan(trace.x))
-        table = _described(trace, first, first + 1, trace.duration_s[first])
-        return table.assign(kind="fixation", amplitude_px=np.nan, amplitude_deg=np.nan)
+        table = _described(trace, np.full(len(first), "fixation"), first, first + 1)
+        return table.assign(
+            duration_s=trace.duration_s[first], amplitude_px=np.nan, amplitude_deg=np.nan
+        )
     if parameters.source == "tracker" and trace.events is not None and len(trace.events):
         own = trace.events.sort_values("start_s")
         first = np.searchsorted(trace.clock_s, own.start_s)
         stop = np.searchsorted(trace.clock_s, own.end_s, "right")
         seen = stop > first
         own = own[seen]
-        table = _described(trace, first[seen], stop[seen], (own.end_s - own.start_s).to_numpy())
-        return table.assign(kind=own.kind.to_numpy())
+        table = _described(trace, own.kind.to_numpy(), first[seen], stop[seen])
+        return table.assign(duration_s=(own.end_s - own.start_s).to_numpy())
     kinds = detect(trace, picture_width, parameters)
     first, stop = runs(kinds)
     named = kinds[first] != Kind.UNKNOWN
     first, stop = first[named], stop[named]
     duration_s = trace.clock_s[stop - 1] - trace.clock_s[first] + sample_period_s(trace.clock_s)
     names = np.array([kind.name.lower() for kind in Kind])
-    table = _described(trace, first, stop, duration_s)
-    return table.assign(kind=names[kinds[first]], source="detected")
+    table = _described(trace, names[kinds[first]], first, stop)
+    return table.assign(duration_s=duration_s, source="detected")
 
 
 def detect(trace: Trace, picture_width: int, parameters: EventParameters) -> np.ndarray:
@@ -110,7 +115,7 @@ def detect(trace: Trace, picture_width: int, parameters: EventParameters) -> np.
 
 
 def _described(
-    trace: Trace, first: np.ndarray, stop: np.ndarray, duration_s: np.ndarray
+    trace: Trace, kinds: np.ndarray, first: np.ndarray, stop: np.ndarray
 ) -> pd.DataFrame:
     valid = ~np.isnan(trace.x)
     count, x, y = (
@@ -118,15 +123,15 @@ def _described(
         for values in (1.0, trace.x, trace.y)
     )
     counts = np.where(count[stop] > count[first], count[stop] - count[first], np.nan)
-    # A movement starts from the sample before its first: at 30 Hz a saccade has only one.
-    before = np.where(valid[first - 1] & (first > 0), first - 1, first)
+    # A saccade starts from the sample before its first: at 30 Hz it has only one.
+    before = np.where((kinds == "saccade") & valid[first - 1] & (first > 0), first - 1, first)
     across, down = trace.x[stop - 1] - trace.x[before], trace.y[stop - 1] - trace.y[before]
     return pd.DataFrame(
         {
             "subject": trace.observer,
             "group": trace.group,
             "start_s": trace.time_s[first],
-            "duration_s": duration_s,
+            "kind": kinds,
             "x": (x[stop] - x[first]) / counts,
             "y": (y[stop] - y[first]) / counts,
             "amplitude_px": np.hypot(across, down),

@@ -17,6 +17,7 @@ NEEDED = {"offset": (0.2, 2.0), "flip": (0.3, 1.6), "shift": (1.4, 3.2)}
 """The gain in bits a sample, and the z-score, at which one short clip raises a flag. A shift has
 hundreds of ways to fit by chance, and an observer may just prefer another object."""
 SHORT_CLIP_PIECES = 25
+LONE_BITS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ class Evidence:
         else:
             index = int(total.argmax())
             surface = total.reshape(len(SHIFT_TICKS), -1)
-            x, y = np.unravel_index(index, surface.shape)
+            x, y = divmod(index, len(SHIFT_TICKS))
             amount = [_peak(surface[:, y], x), _peak(surface[x], y)]
         gain, score = total[index] / self.samples, total[index] / max(np.sqrt(squares[index]), 1e-9)
         least_gain, least_score = NEEDED[kind]
@@ -86,9 +87,15 @@ class Evidence:
         convincing = gain >= least_gain and score >= least_score
         return Suggestion(kind, tuple(map(float, amount)), float(gain), bool(convincing))
 
-    def fault(self) -> Suggestion | None:
-        """Return the change that the recording most likely needs, if any is convincing."""
+    def fault(self, lone: bool = False) -> Suggestion | None:
+        """Return the change that the recording most likely needs, if any is convincing.
+
+        It is `lone` if the observer's other clips show no fault. One clip can start late, but a
+        tracker rarely flips or slips for just one.
+        """
         found = [each for kind in NEEDED if (each := self.best(kind)).convincing]
+        if lone:
+            found = [each for each in found if each.kind == "offset" or each.gain >= LONE_BITS]
         return max(found, key=lambda each: each.gain - NEEDED[each.kind][0] / 8, default=None)
 
 

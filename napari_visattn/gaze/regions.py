@@ -90,10 +90,10 @@ class Region:
         frames = np.array([key.frame for key in self.keys])
         return frames, corners, np.array([key.then_hidden for key in self.keys])
 
-    def _corner(self, index: int, frames: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
+    def _corner(self, index: int, frames: np.ndarray | int) -> np.ndarray:
         key_frames, corners, _ = self._path
         x, y = corners[:, index].T
-        return np.interp(frames, key_frames, x), np.interp(frames, key_frames, y)
+        return np.array([np.interp(frames, key_frames, x), np.interp(frames, key_frames, y)])
 
     def corners(self, frame: int) -> np.ndarray:
         """Return the (x, y) corners on a frame, held beyond the first and last key frames."""

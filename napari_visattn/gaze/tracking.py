@@ -17,7 +17,7 @@ POINTS_ACROSS = 12
 FEWEST_POINTS = 8
 ROUND_TRIP_PX = 1.0
 """A point is trusted if following it forward and then back brings it this close to its start."""
-KEY_TOLERANCE = 0.03
+KEY_TOLERANCE = 0.04
 """How far, as a share of the region's size, the kept key frames may stray from the path."""
 
 
@@ -25,7 +25,7 @@ def follow(region: Region, source: FrameSource, start: int, seconds: float) -> W
     """Return the region with key frames that follow the picture on from frame `start`.
 
     The path runs to the next key frame, which it is bent to meet. With none ahead it runs for
-    `seconds`. It ends early where the object is lost, and no existing key frame ever moves.
+    `seconds`. It ends early where the object is lost or leaves. No existing key frame moves.
     """
     goal = next((key.frame for key in region.keys if key.frame > start), None)
     last = (
@@ -39,7 +39,7 @@ def follow(region: Region, source: FrameSource, start: int, seconds: float) -> W
         greys = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames)
         for before, after in pairwise(greys):
             moved = _step(before, after, path[-1] * scale - 0.5)
-            if moved is None:
+            if moved is None or not _in_view(moved.mean(axis=0), shape):
                 break
             path.append((moved + 0.5) / scale)
             yield Progress(f"Following {region.name}", len(path) - 1, last - start)
@@ -66,14 +66,17 @@ def _step(before: np.ndarray, after: np.ndarray, corners: np.ndarray) -> np.ndar
     moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, points, None, **options)
     back, found_back, _ = cv2.calcOpticalFlowPyrLK(after, before, moved, None, **options)
     error = np.hypot(*(back - points).T)
-    in_view = ((moved >= 0) & (moved < after.shape[::-1])).all(axis=1)
-    tried = (found & found_back).ravel().astype(bool) & in_view
+    tried = (found & found_back).ravel().astype(bool) & _in_view(moved, after.shape)
     good = tried & (error < ROUND_TRIP_PX)
     if good.sum() < max(FEWEST_POINTS, tried.sum() / 4):
         return None
     points, moved = points[good], moved[good]
     growth = np.median(pdist(moved) / np.maximum(pdist(points), 1e-6))
     return np.median(moved - growth * (points - centre), axis=0) + growth * (corners - centre)
+
+
+def _in_view(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray | np.bool:
+    return ((points >= 0) & (points < shape[::-1])).all(axis=-1)
 
 
 def _turning_points(corners: np.ndarray, tolerance: float) -> list[int]:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.gaze.recording import Recording
+from napari_visattn.gaze.recording import Recording, spelled
 
 TOGETHER_S = 0.1
 """Stimuli that are logged this close together share the screen."""
@@ -90,7 +90,7 @@ def choose(viewings: Sequence[Viewing], video: str, trial: str, message: str) ->
     """Return the viewings of a video: those of the stated trial, or those that name it."""
     path = viewings[0].recording.path
     if trial:
-        stated = [viewing for viewing in viewings if viewing.trial == trial]
+        stated = [viewing for viewing in viewings if viewing.trial == spelled(trial)]
         chosen = [each for v in stated for each in _showings(v, video) or [_with_sole_stimulus(v)]]
         if chosen := chosen or [each for v in viewings for each in _showings(v, trial)]:
             return chosen

@@ -91,7 +91,7 @@ def analyse(study: Study, folder: Path, device: Device = "auto", seed: int = 0) 
     tables = {name: _joined([own[name] for _, own in done if name in own]) for name in TABLES}
     tables["quality"] = screening.table(study.setup)
     for name, table in tables.items():
-        write_table(table, folder / f"{name}.csv")
+        write_table(table.round(6), folder / f"{name}.csv")
     if problems:
         raise VisattnError(
             f"{len(problems)} of {len(outcomes)} clips are missing from {folder}. {problems[0]}"
@@ -109,9 +109,9 @@ def analyse(study: Study, folder: Path, device: Device = "auto", seed: int = 0) 
 
 def _refuse_to_overwrite(folder: Path, study: Study) -> None:
     """Trackers write files named events.csv too, and no study table lists those."""
-    check_output(folder, study.inputs)
+    check_output(folder, inputs := study.inputs)
     for name in TABLES:
-        refuse_input_as_output(folder / f"{name}.csv", study.inputs)
+        refuse_input_as_output(folder / f"{name}.csv", inputs)
     ours = [*(f"{name}.csv" for name in TABLES), "figures", "overlays", "samples"]
     taken = [name for name in ours if (folder / name).exists()]
     if taken and not (folder / RECORD).exists():

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 
 from napari_visattn.attention.model import AttentionModel
@@ -25,7 +26,10 @@ class Editor:
 
     def __init__(self, study: Study, on_disk: bool = True) -> None:
         self.study, self._on_disk = study, on_disk
-        self._saved = load_setup(study.path) if on_disk else study.setup
+        self._saved = Setup()
+        # A file that has been damaged since it was opened is reported by `save`.
+        with suppress(VisattnError):
+            self._saved = load_setup(study.path) if on_disk else study.setup
         self._done: deque[tuple[str, Setup]] = deque(maxlen=UNDO_STEPS)
         self._undone: deque[tuple[str, Setup]] = deque()
 
@@ -46,6 +50,19 @@ class Editor:
                 self._done.append((title, self.study.setup))
             self._undone.clear()
             self.study = self.study.with_setup(setup)
+
+    def adopt(self, study: Study) -> bool:
+        """Take `study` as a change, if it is this one with a setup that is not from its file."""
+        if self.study.with_setup(study.setup) != study:
+            return False
+        with suppress(VisattnError):
+            if (
+                study.setup != self.study.setup
+                and study.setup == load_setup(study.path) != self._saved
+            ):
+                return False
+        self.change("change the study", study.setup)
+        return True
 
     def undo(self) -> None:
         """Take back the last change, if there is one."""

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -85,7 +86,8 @@ def dwell_figure(dwell: pd.DataFrame) -> Figure:
         (7, 1.3 + 0.3 * min(len(regions) * (len(groups) + 1), 100)), layout="constrained"
     )
     panel, height = figure.add_subplot(), 0.8 / len(groups)
-    handles, labels = [], []
+    handles: list[Any] = []
+    labels = []
     for number, group in enumerate(groups):
         own = whole[whole.group == group]
         rows = own.region.map(regions.index) + (number - (len(groups) - 1) / 2) * height

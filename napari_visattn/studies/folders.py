@@ -10,8 +10,7 @@ from natsort import natsorted
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.readers.crcns import study_rows
 from napari_visattn.gaze.viewings import stem
-from napari_visattn.media.stills import IMAGE_SUFFIXES
-from napari_visattn.media.suffixes import VIDEO_SUFFIXES
+from napari_visattn.media.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 
 def stimulus_files(folder: Path) -> list[Path]:

@@ -75,7 +75,7 @@ def match_folders(
         try:
             found, subject, how = _match(file, parts[bool(group) :], by_stem)
         except VisattnError as error:
-            left_out.append((file, str(error)))
+            left_out.append((file, str(error).replace(str(file), file.name)))
             continue
         if subject and (twin := taken.setdefault((tuple(found), group, subject), file)) != file:
             left_out.append((file, f"{twin.name} already has this observer on the same videos."))

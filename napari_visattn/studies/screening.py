@@ -54,12 +54,13 @@ class Screening:
     def corrections(self) -> dict[Scope, dict[str, float | bool]]:
         """The change for each flagged recording. One that its observer's clips share leads."""
         shared = {name: evidence.fault() for name, evidence in self._pooled.items()}
-        return {
-            Scope(clip.name, observer): fault.change(clip.longer_side)
-            for clip in self.clips
-            for observer, evidence in clip.evidence.items()
-            if observer is not None and (fault := shared[observer] or evidence.fault())
-        }
+        found = {}
+        for clip in self.clips:
+            for observer, own in clip.evidence.items():
+                lone = self._pooled[observer] is not own
+                if observer is not None and (fault := shared[observer] or own.fault(lone)):
+                    found[Scope(clip.name, observer)] = fault.change(clip.longer_side)
+        return found
 
     def best_offset(self, observer: str | None) -> Suggestion:
         """Return the best offset for an observer, or for everyone, over all the checked clips."""
@@ -103,9 +104,10 @@ def screen(
     work = partial(_screen_file, events=events, expectation=expectation)
     results = yield from map_work(work, clips, "Checking recordings")
     checked = [each for each in results if not isinstance(each, VisattnError)]
+    problems = [each for each in results if isinstance(each, VisattnError)]
     if not checked:
-        raise results[0]
-    return Screening(checked, [str(each) for each in results if isinstance(each, VisattnError)])
+        raise problems[0]
+    return Screening(checked, list(map(str, problems)))
 
 
 def _screen_file(
@@ -135,7 +137,8 @@ def screen_gaze(
             yield Progress(f"Predicting {clip.name}", first + len(maps), frames[-1] + 1)
     trusted = [name for name in gaze.observers if not clip.setup.exclusion(Scope(clip.name, name))]
     checker = Checker(gaze, trusted, densities)
-    agreements, evidence = [], {None: checker.check_everyone()}
+    agreements = []
+    evidence: dict[str | None, Evidence | None] = {None: checker.check_everyone()}
     for observer in gaze.observers:
         agreement, evidence[observer] = checker.check(observer)
         agreements.append(agreement)

@@ -41,7 +41,9 @@ class Adjustment:
     values: dict[str, bool | int | float | str]
 
     def __post_init__(self) -> None:
-        Alignment.from_dict(self.values)
+        # A file edited by hand may say "false", which Python would take for true.
+        checked = Alignment.from_dict(self.values)
+        self.values.update({name: getattr(checked, name) for name in self.values})
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Setup(Parameters):
 
     def alignment(self, base: Alignment, scope: Scope) -> Alignment:
         """Return `base` with each adjustment that covers `scope`. The narrowest prevails."""
-        values = base.to_dict()
+        values = dict(vars(base))
         covering = [each for each in self.adjustments if each.scope.covers(scope)]
         covering.sort(
             key=lambda each: (each.scope.observer is not None, each.scope.clip is not None)

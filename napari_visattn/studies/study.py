@@ -54,7 +54,7 @@ class Clip:
     @property
     def inputs(self) -> list[Path]:
         """Every file that the clip names."""
-        alignments = [row.alignment.to_dict() for row in self.rows]
+        alignments = [vars(row.alignment) for row in self.rows]
         alignments += [adjustment.values for adjustment in self.setup.adjustments]
         named = [each[name] for each in alignments for name in FILE_SETTINGS if each.get(name)]
         paths = [self.path, *(row.gaze for row in self.rows), *(self.folder / n for n in named)]
@@ -84,8 +84,10 @@ class Clip:
 
     def _alignment(self, row: Row, observer: str) -> Alignment:
         alignment = self.setup.alignment(row.alignment, Scope(self.name, observer or None))
-        paths = {name: getattr(alignment, name) for name in FILE_SETTINGS}
-        return replace(alignment, **{n: str(self.folder / p) for n, p in paths.items() if p})
+        timestamps, mapping = (
+            p and str(self.folder / p) for p in (alignment.timestamps, alignment.mapping)
+        )
+        return replace(alignment, timestamps=timestamps, mapping=mapping)
 
     def _excluded(self, observer: str) -> bool:
         return self.setup.exclusion(Scope(self.name, observer)) is not None
@@ -126,7 +128,7 @@ class Clip:
         names = {own[0].subject: name for name, own in observers.items()}
         alignments = {name: self._alignment(row, name) for name in observers}
         # Subjects are searched together: one who never saw this video must not lend another trial.
-        alike = defaultdict(list)
+        alike: dict[tuple[str, str], list[Viewing]] = defaultdict(list)
         for name, own in observers.items():
             if with_excluded or not self._excluded(name):
                 alike[alignments[name].trial, alignments[name].start_message] += own

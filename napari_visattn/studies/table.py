@@ -13,6 +13,7 @@ import pandas as pd
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.alignment import Alignment
+from napari_visattn.gaze.recording import spelled
 from napari_visattn.storage import PathLike
 from napari_visattn.studies.folders import rows_of_folder, rows_of_gaze_table
 from napari_visattn.studies.setup import load_setup
@@ -24,7 +25,7 @@ Where = Iterable[str] | Mapping[str, object] | None
 
 SETTINGS = {name: kind for name, kind, _ in Alignment.described()}
 VIDEO = ("video", "image")
-NUMBERS = [
+NUMBERS: list[str | tuple[str, ...]] = [
     ("offset_s", "time_offset_s"),
     ("offset_ms", "time_offset_ms"),
     "fps",
@@ -125,7 +126,17 @@ def _named(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     stems = Counter(Path(video).stem for video in videos.unique())
     names = videos.map(lambda v: Path(v).stem if stems[Path(v).stem] == 1 else v.replace("/", "-"))
     stated = table.get("clip", names)
-    return table.assign(video=videos, clip=stated.where(stated != "", names))
+    labels = {
+        column: _one_spelling(table[column]) for column in ("group", "fold") if column in table
+    }
+    return table.assign(video=videos, clip=stated.where(stated != "", names), **labels)
+
+
+def _one_spelling(labels: pd.Series) -> pd.Series:
+    """Give labels that differ only as typed, such as Adults and adults, the first's spelling."""
+    labels = labels.map(spelled)
+    alike = labels.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    return labels.groupby(alike).transform("first")
 
 
 def _chosen(table: pd.DataFrame, conditions: Sequence[str], path: Path) -> pd.DataFrame:
@@ -178,7 +189,7 @@ def _row(cells: dict, table: Path) -> Row:
     except VisattnError as error:
         raise VisattnError(f"{table}, at {cells['gaze']}: {error}") from error
     gaze = table.parent / cells["gaze"].replace("\\", "/")
-    return Row(gaze, cells.get("subject", ""), cells.get("group", ""), alignment)
+    return Row(gaze, spelled(cells.get("subject", "")), cells.get("group", ""), alignment)
 
 
 @lru_cache(maxsize=256)

@@ -37,7 +37,7 @@ def command(
     with progress_bar() as report:
         screening = check(found, device=device, threads=threads, seed=seed, report=report)
     table = screening.table(found.setup)
-    write_table(table, output)
+    write_table(table.round(6), output)
     for row in table[(table.flag != "") & (table.excluded == "")].head(MOST_LISTED).itertuples():
         print(f"{row.clip}, {row.subject}: {row.flag}")
     print(screening.summary(found.setup))

@@ -101,7 +101,7 @@ class AlignPage(Page):
         refill(self.observer, [("everyone", None), *((name, name) for name in names)])
         self.clips.setEnabled(len(self.workspace.study.clips) > 1)
         self.alone.setVisible(self.scope.observer is not None)
-        shown, needed = self._shown(), getattr(self.session.opened.problem, "setting", "")
+        shown = self._shown()
         for form in self.forms.values():
             form.setEnabled(bool(clip.rows))
             if form.value != shown:
@@ -109,7 +109,7 @@ class AlignPage(Page):
         on_screen = shown.placement in ("centred", "fitted", "stretched") or shown.screen_width
         self.forms["screen"].setVisible(bool(on_screen))
         self.forms["rectangle"].setVisible(shown.placement == "rectangle")
-        if needed in GROUPS["other"]:
+        if self.workspace.needed in GROUPS["other"]:
             self.other.set_open(True)
         self.status.say(*self._status())
 
@@ -121,7 +121,8 @@ class AlignPage(Page):
             return "Reading gaze." if self.workspace.clip.rows else "Drop a gaze file here.", "hint"
         if not self.workspace.on_disk:
             return "Gaze on pictures in memory cannot be adjusted: open a video file.", "hint"
-        return (gaze if observer is None else gaze.only([observer])).summary(), "hint"
+        gaze = gaze if observer is None else gaze.only([observer])
+        return gaze.summary(), "warning" if 3 * gaze.off_picture.sum() >= len(gaze) else "hint"
 
     def _edit(self, names: tuple[str, ...], value: Alignment) -> None:
         before = self._shown()

@@ -107,7 +107,7 @@ class AnalysisDock(Panel):
             self.session.show_clip(clip)
 
     def _on_gaze(self) -> None:
-        if getattr(self.session.opened and self.session.opened.problem, "setting", ""):
+        if self.workspace.needed:
             self.align.set_open(True)
         if self._awaited and self.session.gaze is not None:
             (clip, observer), self._awaited = self._awaited, None

@@ -95,12 +95,6 @@ class ExportPage(Page):
         """Score the user's maps in this folder too."""
         self._toggle("maps", [relative_path(folder, self._home)], True)
 
-    def _ask_file(self, title: str, name: str, kind: str) -> Path | None:
-        dialog = QFileDialog(self, title, str(self._home / name), kind)
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(Path(name).suffix)
-        return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-
     def _ask_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(
             self, "A folder for the results", str(self._home)
@@ -108,15 +102,15 @@ class ExportPage(Page):
             self.export(Path(folder))
 
     def _ask_overlay(self) -> None:
-        if path := self._ask_file(
+        if path := self.ask_file(
             "Write the overlay",
-            f"{Path(self.session.source.name).stem}-overlay.mp4",
+            f"{Path(self.source.name).stem}-overlay.mp4",
             "Video (*.mp4)",
         ):
             self.export_overlay(path)
 
     def _save_as(self) -> None:
-        if path := self._ask_file("Save the study", "study.csv", "Study table (*.csv)"):
+        if path := self.ask_file("Save the study", "study.csv", "Study table (*.csv)"):
             self.workspace.save_as(path)
 
     def export(self, folder: Path) -> None:
@@ -124,7 +118,7 @@ class ExportPage(Page):
         self.workspace.change(
             "use the viewer's model", keep_model(self.workspace.study, self.session.model)
         )
-        self.workspace.editor.write_table()
+        self.workspace.write_table()
         study, device = self.workspace.study, self.session.device
 
         def work() -> Work[str]:
@@ -148,7 +142,7 @@ class ExportPage(Page):
             self.workspace.setup.results.style,
             self.workspace.on_disk,
         )
-        source, gaze, expectation = self.session.source, self.session.shown_gaze, self.expectation()
+        source, gaze, expectation = self.source, self.session.shown_gaze, self.expectation()
 
         def work() -> Work[None]:
             # A source of its own lets the user go on to another clip meanwhile.

@@ -19,14 +19,9 @@ HEAT = Colormap(
     controls=[0, 0.2, 0.6, 1],
     name="heat",
 )
+BLUE, ORANGE = (0, 0.45, 0.9), (1, 0.55, 0)
 EXCESS = Colormap(
-    [
-        (0, 0.45, 0.9, 0.95),
-        (0, 0.45, 0.9, 0.6),
-        (0.5, 0.5, 0.5, 0),
-        (1, 0.5, 0, 0.6),
-        (1, 0.5, 0, 0.95),
-    ],
+    [(*ORANGE, 0.9), (*ORANGE, 0.45), (0.5, 0.5, 0.5, 0), (*BLUE, 0.45), (*BLUE, 0.9)],
     controls=[0, 0.35, 0.5, 0.65, 1],
     name="excess",
 )
@@ -89,7 +84,7 @@ class HeatPage(Page):
         )
         layer.colormap, layer.contrast_limits = (EXCESS, (-1, 1)) if groups[1:] else (HEAT, (0, 1))
         if groups[1:]:
-            self.runner.note.say(f"Orange: {groups[0]} looked more. Blue: {groups[1]} did.", "hint")
+            self.runner.note.say(f"Blue: {groups[0]} looked more. Orange: {groups[1]} did.", "hint")
 
     def forget(self) -> None:
         """Take the map off the picture."""

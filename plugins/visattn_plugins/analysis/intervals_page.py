@@ -62,7 +62,7 @@ class IntervalsPage(Page):
             table[["nss", "ig"]] = scores[["nss", "ig"]].to_numpy()
         self.table.fill(table, COLUMNS)
         self.actions_row.setVisible(bool(intervals))
-        self.buttons["Start"].setEnabled(len(self.session.source) > 1)
+        self.buttons["Start"].setEnabled(len(self.source) > 1)
         self.buttons["End"].setEnabled(self._start is not None)
         if self._start is not None:
             self.hint.say(f"Started on frame {self._start}. Go to its last frame: End.", "hint")
@@ -79,7 +79,7 @@ class IntervalsPage(Page):
         self.refresh()
 
     def _mark_end(self) -> None:
-        source, intervals = self.session.source, self.workspace.clip.intervals
+        source, intervals = self.source, self.workspace.clip.intervals
         first, last = sorted([self._start or 0, self.session.frame])
         edges_s = np.append(source.times_s, source.duration_s)
         name = self.name.text().strip() or f"interval {len(intervals) + 1}"
@@ -98,7 +98,7 @@ class IntervalsPage(Page):
             seconds = pd.to_numeric(text.replace(",", "."), errors="coerce")
             if not np.isfinite(seconds):
                 raise VisattnError(f"{text} is not a number of seconds.")
-            intervals[at] = replace(intervals[at], **{field: float(seconds)})
+            intervals[at] = Interval(**asdict(intervals[at]) | {field: float(seconds)})
         self._save("change an interval", intervals)
 
     def _delete(self) -> None:
@@ -117,9 +117,7 @@ class IntervalsPage(Page):
             self.refresh()
 
         self.runner.start(
-            score_intervals(
-                self.workspace.clip, self.session.source, self.gaze, self.expectation()
-            ),
+            score_intervals(self.workspace.clip, self.source, self.gaze, self.expectation()),
             show,
         )
 

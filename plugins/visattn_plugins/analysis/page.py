@@ -1,14 +1,16 @@
 """One folding step of the analysis dock."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
-from qtpy.QtWidgets import QComboBox, QPushButton, QWidget
+from qtpy.QtWidgets import QComboBox, QFileDialog, QPushButton, QWidget
 from superqt.utils import signals_blocked
 
 from napari_visattn.compute.device import choose_backend
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.aligned import AlignedGaze
+from napari_visattn.media.source import FrameSource
 from napari_visattn.studies.expected import Expectation
 from napari_visattn.studies.predictors import predictor_of
 from visattn_plugins.analysis.workspace import Workspace
@@ -47,6 +49,13 @@ class Page(Fold):
             self.runner.fail(error)
 
     @property
+    def source(self) -> FrameSource:
+        """The pictures on screen."""
+        if self.session.source is None:
+            raise VisattnError("Open a video first.")
+        return self.session.source
+
+    @property
     def gaze(self) -> AlignedGaze:
         """The gaze on screen."""
         if self.session.gaze is None:
@@ -56,6 +65,13 @@ class Page(Fold):
     def expectation(self) -> Expectation:
         """Return the viewer's model, on the viewer's device."""
         return Expectation(predictor_of(self.session.model), choose_backend(self.session.device))
+
+    def ask_file(self, title: str, name: str, kind: str) -> Path | None:
+        """Ask where to save, starting beside the study."""
+        dialog = QFileDialog(self, title, str(self.workspace.study.path.parent / name), kind)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(Path(name).suffix)
+        return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
 
     def refresh(self) -> None:
         """Show the setup as it now is."""

@@ -69,7 +69,7 @@ class QualityPage(Page):
         if self.workspace.on_disk:
             work = screen([clip], events, self.expectation())
         else:
-            work = screen_gaze(clip, self.session.source, self.gaze, events, self.expectation())
+            work = screen_gaze(clip, self.source, self.gaze, events, self.expectation())
         self._start(work)
 
     def _check_all(self) -> None:
@@ -147,7 +147,7 @@ class QualityPage(Page):
     def _correct(self) -> None:
         setup = self.workspace.setup
         for scope, change in self._corrections().items():
-            stated = self.workspace.study.clip(scope.clip).stated(scope.observer)
+            stated = self.workspace.study.clip(str(scope.clip)).stated(scope.observer)
             setup = setup.corrected(scope, change, stated)
         self.workspace.change("correct recordings", setup)
 

@@ -29,7 +29,7 @@ class RegionLayer(QObject):
 
     def __init__(self, session: Session, panel: Panel) -> None:
         super().__init__(panel)
-        self._session, self._panel = session, panel
+        self._session = session
         self._regions: Sequence[Region] = ()
         self._drawn: list[tuple[str, np.ndarray, bool]] = []
         self._drawing = self._user_busy = False
@@ -66,12 +66,13 @@ class RegionLayer(QObject):
         layer.selected_data = {at for at, drawn in enumerate(self._drawn) if drawn[0] == name}
 
     def _make(self) -> None:
-        canvas, self._drawn = self._session.canvas, []
+        canvas, source, self._drawn = self._session.canvas, self._session.source, []
+        assert source is not None
         options = {"name": KEY, "ndim": 2, "affine": canvas.place()[1:, 1:], "opacity": 1}
         style = {
             "edge_color": "white",
             "face_color": "transparent",
-            "edge_width": max(self._session.source.shape) / 400,
+            "edge_width": max(source.shape) / 280,
         }
         text = {"string": "{name}", "anchor": "upper_left", "color": "white", "size": 10}
         layer = canvas.put(
@@ -83,8 +84,8 @@ class RegionLayer(QObject):
             text=text,
             **style,
         )
-        self._panel.listen(layer.events.data, self._on_data)
-        self._panel.listen(layer.selected_data.events.items_changed, self._on_selection)
+        layer.events.data.connect(self._on_data)
+        layer.selected_data.events.items_changed.connect(self._on_selection)
 
     def _draw(self) -> None:
         layer, frame = self.layer, self._session.frame

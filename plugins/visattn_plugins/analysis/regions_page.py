@@ -11,9 +11,11 @@ from qtpy.QtWidgets import QCheckBox
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.dwell import DwellParameters
-from napari_visattn.gaze.regions import KeyFrame, Region
+from napari_visattn.gaze.regions import KeyFrame, Kind, Region
 from napari_visattn.gaze.tracking import follow
+from napari_visattn.storage import refuse_input_as_output
 from napari_visattn.studies.clip_results import measure_regions
+from napari_visattn.tables.writing import write_table
 from visattn_plugins.analysis.frame_table import Column, FrameTable
 from visattn_plugins.analysis.page import Page
 from visattn_plugins.analysis.region_layer import KINDS, RegionLayer
@@ -28,14 +30,14 @@ REGIONS = {
     "frames": Column("There on", "A moving region is there from its first key frame to its last."),
 }
 RESULTS = {
-    "region": Column("Region", "The region."),
     "dwell_s": Column("Dwell", "Seconds spent looking at it.", ".2f"),
     "first_look_s": Column("First", "Seconds from its first frame to the first look.", ".2f"),
     "visits": Column("Visits", "How many times gaze came to it.", "d"),
     "share": Column("Share", "Dwell as a share of looking time while it was there.", ".0%"),
     "expected_share": Column("Model", "The share that the model expected.", ".0%"),
 }
-WHO = {"subject": Column("Who", "The observer.")}
+WHO = [("subject", Column("Who", "The observer."))]
+REGION = [("region", Column("Region", "The region."))]
 
 
 class RegionsPage(Page):
@@ -50,6 +52,7 @@ class RegionsPage(Page):
         self.form = ParameterForm(DwellParameters(), reset=False)
         self._moving: set[str] = set()
         self._measured: tuple = ()
+        self._measures = pd.DataFrame()
         draw = (
             self.button(
                 kind.capitalize(),
@@ -73,7 +76,10 @@ class RegionsPage(Page):
             self.button("Measure", "Measure every region, for each observer.", self._measure),
         )
         self.add(row(*draw), self.hint, self.list, self.moves, self.keys_row, self.editing_row)
-        self.add(self.runner, self.results, self.form)
+        save = self.button(
+            "Save table…", "Write these measures, by interval too.", self._ask_to_save
+        )
+        self.add(self.runner, self.results, save, self.form)
         self.shapes.edited.connect(partial(self.attempt, self._take_shapes))
         self.shapes.picked.connect(lambda name: self.list.select([name]))
         self.list.chosen.connect(self._show_selected)
@@ -113,6 +119,7 @@ class RegionsPage(Page):
         self.form.value = self.workspace.setup.results.dwell
         if self._measured != self._inputs():
             self.results.clear()
+            self.buttons["Save table…"].hide()
         self.hint.say("" if regions else "Choose a shape, and draw it on the picture.", "hint")
         self.editing_row.setVisible(bool(regions))
         self._show_selected()
@@ -143,18 +150,16 @@ class RegionsPage(Page):
             raise VisattnError("Select a region first.")
         return self.region
 
-    def _take_shapes(self, shapes: list[tuple[str | None, str, np.ndarray | None]]) -> None:
+    def _take_shapes(self, shapes: list[tuple[str | None, Kind, np.ndarray | None]]) -> None:
         before, regions, new = self.regions, [], None
         fresh = (f"region {n}" for n in count(1) if f"region {n}" not in before)
         for name, kind, corners in shapes:
-            if corners is None:
-                regions.append(before[name])
-                continue
-            key = KeyFrame.of(self.session.frame, corners)
-            if name is None:
+            key = None if corners is None else KeyFrame.of(self.session.frame, corners)
+            if name in before:
+                region = before[name]
+                regions.append(region.moved(key, kind, self._is_moving(region)) if key else region)
+            elif key:
                 regions.append(new := Region(next(fresh), kind, (key,)))
-            else:
-                regions.append(before[name].moved(key, kind, self._is_moving(before[name])))
         self._save("draw a region" if new else "change the regions", regions)
         if new:
             self.list.select([new.name])
@@ -207,7 +212,7 @@ class RegionsPage(Page):
             )
             self.runner.note.say(f"Followed to frame {last}. Play it, and drag where it strays.")
 
-        self.runner.start(follow(region, self.session.source, start, FOLLOW_S), take)
+        self.runner.start(follow(region, self.source, start, FOLLOW_S), take)
 
     def _edit_dwell(self, dwell: DwellParameters) -> None:
         setup = self.workspace.setup.with_results(dwell=dwell)
@@ -221,16 +226,21 @@ class RegionsPage(Page):
 
         def show(table: pd.DataFrame) -> None:
             if inputs == self._inputs():
-                self._measured = inputs
-                self.results.fill(
-                    table[table.interval == ""],
-                    WHO | RESULTS if len(gaze.observers) > 1 else RESULTS,
-                )
+                self._measured, self._measures = inputs, table
+                columns = WHO * (len(gaze.observers) > 1) + REGION * (len(self.regions) > 1)
+                self.results.fill(table[table.interval == ""], dict(columns) | RESULTS)
+                self.buttons["Save table…"].show()
 
         clip, dwell = self.workspace.clip, self.workspace.setup.results.dwell
-        self.runner.start(
-            measure_regions(clip, self.session.source, gaze, dwell, self.expectation()), show
-        )
+        self.runner.start(measure_regions(clip, self.source, gaze, dwell, self.expectation()), show)
+
+    def _ask_to_save(self) -> None:
+        if path := self.ask_file("Save the measures", "regions.csv", "Table (*.csv)"):
+            refuse_input_as_output(
+                path, self.workspace.study.inputs if self.workspace.on_disk else ()
+            )
+            write_table(self._measures.round(6), path)
+            self.runner.note.say(f"Wrote {path.name}.")
 
     def forget(self) -> None:
         """Take the other pictures' regions away."""

@@ -51,7 +51,7 @@ class ScenesPage(Page):
     def _find(self) -> None:
         clip, source, gaze, expectation = (
             self.workspace.clip,
-            self.session.source,
+            self.source,
             self.gaze,
             self.expectation(),
         )
@@ -67,7 +67,7 @@ class ScenesPage(Page):
         self.runner.start(work(), lambda result: self._show(*result))
 
     def _show(self, found: "SceneGaze", figure: np.ndarray) -> None:
-        source, canvas = self.session.source, self.session.canvas
+        source, canvas = self.source, self.session.canvas
         self.table.fill(found.scores[found.scores.subject == ""], COLUMNS)
         self.hint.say(
             "Scenes follow your labels."

@@ -7,6 +7,7 @@ from pathlib import Path
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.viewings import AlignmentNeededError
 from napari_visattn.studies.editing import Editor
 from napari_visattn.studies.setup import Setup
 from napari_visattn.studies.study import Clip, Study
@@ -61,6 +62,12 @@ class Workspace(QObject):
         return self.session.study is not None
 
     @property
+    def needed(self) -> str:
+        """The setting that the gaze waits for, if it cannot be aligned without one."""
+        problem = self.session.opened and self.session.opened.problem
+        return problem.setting if isinstance(problem, AlignmentNeededError) else ""
+
+    @property
     def pending(self) -> bool:
         """Whether the gaze on screen has yet to follow a change."""
         return self._realign.isActive()
@@ -76,6 +83,10 @@ class Workspace(QObject):
     def redo(self) -> None:
         """Make the last undone change again."""
         self._edit(Editor.redo)
+
+    def write_table(self) -> None:
+        """Make sure that the study has a table on disk, for a command to name."""
+        self._edit(Editor.write_table)
 
     def save_as(self, table: Path) -> None:
         """Go on with a copy of the study at `table`."""
@@ -116,8 +127,11 @@ class Workspace(QObject):
         if source is None or study is None:
             self._take(None if source is None else Study.in_memory(source.name))
         elif id(study) not in self._ours:
-            self._take(study)
-        elif study is not self.study:
+            if self.editor is None or not self.editor.adopt(study):
+                self._take(study)
+            self._ours[id(study)] = study
+            self._save()
+        elif study.setup != self.setup:
             # Work that began before the last change has come back with the study of its time.
             self._realign.start()
         self.changed.emit()
@@ -126,6 +140,3 @@ class Workspace(QObject):
         self._realign.stop()
         self._ours.clear()
         self.editor, self.problem = None if study is None else Editor(study, self.on_disk), ""
-        if self.editor is not None:
-            self._ours[id(study)] = self.study
-            self._save()

@@ -3,6 +3,7 @@ import pytest
 
 from benchmarks.analysis import planted_faults
 from napari_visattn.gaze.checks import Checker, checked_frames, coarse
+from napari_visattn.gaze.evidence import LAGS, SHIFTS, Evidence, Gains
 from napari_visattn.media.arrays import ArraySource
 from tests.watched import blank, gaze_on, trace
 
@@ -36,6 +37,16 @@ def fault_of(odd, source=SOURCE):
 def test_a_planted_fault_comes_back_as_its_correction(odd, change):
     agreement, found = fault_of(odd)
     assert found == pytest.approx(change, rel=0.1) and agreement < 1
+
+
+def test_a_flip_that_an_observers_other_clips_lack_needs_a_larger_gain():
+    gains = {
+        "offset": np.zeros(len(LAGS)),
+        "flip": np.array([0, 100.0, 0]),
+        "shift": np.zeros(len(SHIFTS)),
+    }
+    evidence = Evidence({kind: Gains(each, each**2 / 16) for kind, each in gains.items()}, 100, 25)
+    assert evidence.fault().change(1) == {"flip_y": True} and evidence.fault(lone=True) is None
 
 
 def test_a_good_recording_is_left_alone():

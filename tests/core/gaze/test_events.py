@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from benchmarks.analysis import HELD_OUT, event_agreement
 from napari_visattn.gaze.events import EventParameters, event_summary, find_events, scanpath
 from napari_visattn.gaze.quality import quality_table
+from napari_visattn.media.arrays import ArraySource
 from tests.watched import blank, gaze_on, trace
 
 SOURCE, SCALE = blank(100, (600, 1200)), 30.0
@@ -38,6 +39,13 @@ def test_planted_events_come_back_and_pursuit_is_one_event(rate_hz, pursuit_deg_
     assert (events.x.iloc[0], events.y.iloc[0]) == pytest.approx((30, 150), abs=0.5)
     assert scanpath(events).order.tolist() == [1, 2, 3, 4]
     assert event_summary(events).set_index("kind")["count"]["fixation"] == 3
+
+
+def test_a_still_has_no_pursuit_and_a_short_loss_is_no_blink():
+    found, still = synthetic(250), ArraySource(np.zeros((600, 1200, 3), np.uint8))
+    found.x[100:110] = found.y[100:110] = np.nan
+    kinds = find_events(gaze_on(still, found), EventParameters()).kind.value_counts()
+    assert (kinds["fixation"], kinds["blink"], "pursuit" in kinds) == (4, 1, False)
 
 
 def test_a_clock_that_repeats_each_millisecond_changes_nothing():

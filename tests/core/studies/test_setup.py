@@ -38,6 +38,11 @@ def test_offsets_add_up_and_the_narrowest_statement_prevails():
     )
 
 
+def test_values_typed_as_text_take_their_meaning():
+    setup = Setup().adjusted(Scope(), {"flip_x": "false", "offset_s": "0.5"})
+    assert setup.alignment(Alignment(), ANN) == Alignment(offset_s=0.5)
+
+
 def test_a_flip_corrects_the_gaze_as_it_lies_shift_included(editor):
     shifted = editor.study.setup.adjusted(Scope(), {"shift_y": 3})
     before, after = (

@@ -51,6 +51,13 @@ def test_a_table_from_a_spreadsheet_reads_the_same(study):
     assert study(saved).clips == clean.clips
 
 
+def test_groups_and_folds_that_differ_only_as_typed_are_one(study):
+    (clip,) = study(
+        "video,gaze,group,fold\na.mp4,one.csv,adults,1.0\na.mp4,two.csv,Adults.,1\n"
+    ).clips
+    assert (clip.fold, {row.group for row in clip.rows}) == ("1", {"adults"})
+
+
 def test_where_keeps_rows_and_names_do_not_depend_on_it(study):
     text = "video,gaze,set,fps\nx/a.mp4,one.csv,p,25\ny/a.mp4,one.csv,q,25\nb.mp4,one.csv,r,30\n"
     assert [clip.name for clip in study(text, ["SET=p", "set=r"]).clips] == ["x-a.mp4", "b"]

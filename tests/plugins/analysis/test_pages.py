@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from napari_visattn.attention.model_files import load_model
+from napari_visattn.attention.pipeline import predict
+from napari_visattn.studies.agreement import score_points
 from napari_visattn.studies.editing import keep_model
 from napari_visattn.studies.setup import Scope, load_setup, setup_path
 from tests.watched import box
@@ -37,7 +39,7 @@ def test_an_offset_moves_the_gaze_is_saved_and_outlives_other_edits(dock, glasse
     assert (glasses.gaze.dots(25).x[0], dock.align.controls["offset_s"].value) == (before, 0)
 
 
-def test_intervals_are_marked_scored_and_edited(dock, glasses, wait):
+def test_intervals_are_marked_scored_and_edited(dock, glasses, wait, cpu):
     page = dock.intervals
     page.name.setText("<b>late</b>")
     for frame, name in ((20, "Start"), (44, "End")):
@@ -48,7 +50,9 @@ def test_intervals_are_marked_scored_and_edited(dock, glasses, wait):
     assert list(glasses.tracks["Intervals"].labels) == ["<b>late</b>"]
     page.buttons["Score"].click()
     wait()
-    assert page.table.frame.nss[0] > 0.5
+    maps = np.concatenate([each.density for each in predict(glasses.source, glasses.model, cpu)])
+    wanted = score_points(maps[20:], 20, glasses.gaze, cpu)["nss"].mean()
+    assert page.table.frame.nss[0] == pytest.approx(wanted, abs=1e-3)
     model = page.table.model()
     model.setData(model.index(0, 1), "soon")
     assert "not a number" in page.runner.note.text()
@@ -63,6 +67,12 @@ def test_the_scanpath_grows_with_the_video(viewer, dock, glasses, wait):
     np.testing.assert_allclose(viewer.layers["scanpath"].data, [[7.5, 119.5]])
     glasses.seek(40)
     assert viewer.layers["scanpath"].features.kind.tolist() == ["fixation", "pursuit"]
+    dock.align.controls["offset_s"].value = 1.0
+    wait()
+    glasses.seek(0)
+    assert not len(viewer.layers["scanpath"].data)
+    glasses.seek(40)
+    assert viewer.layers["scanpath"].features.order.tolist() == [1, 2]
     dock.events.shown.click()
     assert "scanpath" not in viewer.layers and "Eye movements" not in glasses.tracks
 

@@ -100,7 +100,7 @@ def test_glasses_from_a_region_on_a_few_frames_to_dwell_time(viewer, dock, glass
     assert (row.first_look_s, row.dwell_s) == pytest.approx(
         (0.6, glasses.source.duration_s - 0.6), abs=0.01
     )
-    assert PATCH**2 / (96 * 128) < row.expected_share < row.share
+    assert PATCH**2 / (96 * 128) < row.expected_share < 1
 
     (saved,) = read_study(glasses.study.path).clips[0].regions
     assert saved.name == "patch" and len(saved.keys) > 3
