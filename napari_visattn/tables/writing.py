@@ -31,8 +31,10 @@ def _cells(column: pd.Series) -> list[str]:
     codes, values = pd.factorize(column)
     if column.dtype.kind == "O":
         spelled = map(_cell, values)
+    elif column.dtype == np.float64:
+        spelled = map(str, values.tolist())
     else:
-        spelled = map(str, values.tolist() if column.dtype == np.float64 else values.astype(str))
+        spelled = map(str, values.array)
     return np.array([*spelled, ""], dtype=object)[codes].tolist()
 
 

@@ -101,6 +101,7 @@ class MappingDialog(QDialog):
         self.load_button = button(
             "Load a saved mapping…", "Start from an earlier mapping.", self._load
         )
+        self.load_button.setAutoDefault(False)  # Enter in a box must not open a file dialog.
         buttons.addButton(self.load_button, QDialogButtonBox.ButtonRole.ResetRole)
         settings = Panel()
         settings.add(self.form)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +84,10 @@ def test_the_command_saves_a_mapping_and_uses_it_again(save, visattn, tmp_path):
     )
     assert (status, "2 samples" in printed, "50.0% lost" in printed) == (0, True, True)
     assert out.read_text() == "subject,trial,time_s,x,y\ns01,,500.0,2.0,3.0\ns01,,504.0,,\n"
+
+
+def test_a_mapping_stored_by_version_1_still_opens():
+    assert load_mapping(Path(__file__).with_name("mapping-v1.json")) == BASIC
 
 
 def test_the_commands_output_reads_back_the_same(visattn, tmp_path):
