@@ -76,7 +76,7 @@ def step_ms(viewer) -> float:
     return 1000 * median(times)
 
 
-def plain_step_ms(ours) -> float:
+def plain_step_ms(ours, with_points: bool) -> float:
     """Step through a second window, with the visible layers' contents in plain arrays."""
     viewer = napari.Viewer()
     viewer.window.resize(*ours.window.geometry()[2:])
@@ -85,8 +85,10 @@ def plain_step_ms(ours) -> float:
     viewer.add_image(
         density.data[:STEPS], scale=density.scale, interpolation2d="cubic", projection_mode="none"
     )
-    viewer.add_vectors(ours.layers["gaze trails"].data.copy(), vector_style="line")
-    viewer.add_points(ours.layers["gaze"].data[:, 1:].copy())
+    for name in ("gaze trails", "gaze") * with_points:
+        flat = ours.layers[name].data
+        frames = np.arange(STEPS).repeat(len(flat))
+        viewer.add_points(np.column_stack([frames, np.tile(flat, (STEPS, 1))]), size=5)
     QApplication.processEvents()
     try:
         return step_ms(viewer)
@@ -130,10 +132,11 @@ def usual(dock, video: Path, gaze: Path) -> None:
     for each in (session.gaze, crowd(session.source, 100)):
         session.set_gaze(each)
         settle(viewer)
-        ours, plain = step_ms(viewer), plain_step_ms(viewer)
+        ours, plain, bare = step_ms(viewer), *(plain_step_ms(viewer, on) for on in (True, False))
         print(
             f"A step with {len(each.observers)} observers: {ours:.1f} ms; plain arrays "
-            f"{plain:.1f} ms; {ours / plain:.2f} times (target: at most 2)"
+            f"{plain:.1f} ms; {ours / plain:.2f} times (target: at most 2); "
+            f"without their points {bare:.1f} ms"
         )
 
 

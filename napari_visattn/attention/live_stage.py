@@ -132,7 +132,11 @@ class Stage:
             run = _Run(self._begin(), cold, quality if cold else Quality.EXACT)
             return self._admit(replace(run, warm_at=number) if cold else run)
         run = max(usable, key=lambda run: (run.next, run.quality))
-        return run if run in self._runs else self._admit(replace(run, step=run.step.fork()))
+        if run in self._runs:
+            return run
+        step = run.step.fork()
+        assert step is not None  # a saved step came from a fork
+        return self._admit(replace(run, step=step))
 
     def _admit(self, run: _Run) -> _Run:
         if len(self._runs) == MOST_RUNS:

@@ -1,16 +1,23 @@
 """Colour maps that are clear where a map is low, so that the picture stays visible."""
 
+from typing import Any
+
 import numpy as np
 from napari.utils.colormaps import Colormap, ensure_colormap
 
-LEVELS = np.linspace(0, 1, 32)
+LEVELS = np.linspace(0, 1, 256)
+CONTOURS = (0.2, 0.4, 0.6, 0.8)
 
 
-def fading(name: str, start: float = 0.3) -> Colormap:
-    """Return the brighter part of one of napari's colour maps, fading in from clear."""
+def fading(name: str, start: float = 0.35) -> Colormap:
+    """Return the brighter part of one of napari's colour maps, fading in from clear.
+
+    Contour lines keep a map legible over pictures that share its colours.
+    """
     colours = ensure_colormap(name).map(start + (1 - start) * LEVELS)
-    colours[:, 3] = np.sqrt(LEVELS)
-    return Colormap(colours, name=f"clear to {name}")
+    colours[:, 3] = 0.8 * np.sqrt(LEVELS)
+    nearness = np.exp(-((np.subtract.outer(LEVELS, CONTOURS) / 0.016) ** 2)).max(axis=1)[:, None]
+    return Colormap(colours + nearness * ((1, 1, 1, 0.9) - colours) * 0.75, name=f"clear to {name}")
 
 
 def diverging() -> Colormap:
@@ -19,6 +26,6 @@ def diverging() -> Colormap:
     return Colormap(colours, controls=[0, 0.499, 0.501, 1], name="orange, clear, blue")
 
 
-def density_style() -> dict[str, object]:
+def density_style() -> dict[str, Any]:
     """Return the look of a density, which is scaled to each frame's peak."""
-    return {"colormap": fading("inferno"), "opacity": 0.7, "auto_contrast": True}
+    return {"colormap": fading("inferno"), "opacity": 0.85, "auto_contrast": True}

@@ -11,10 +11,17 @@ from napari_visattn.attention.live_model import ModelStages
 from napari_visattn.attention.model_files import SHIPPED
 from napari_visattn.compute.device import choose_backend
 from napari_visattn.errors import VisattnError
+from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.metrics.densities import as_densities, scoring_grid
 from napari_visattn.studies.live_predictor import predictor_stage
-from napari_visattn.studies.predictors import ModelPredictor, Predictor, Stimulus, predictor_of
-from napari_visattn.studies.scoring_settings import BASELINES
+from napari_visattn.studies.predictors import (
+    Baseline,
+    ModelPredictor,
+    Predictor,
+    Stimulus,
+    predictor_of,
+)
+from napari_visattn.studies.scoring_settings import BASELINES, CEILING
 from napari_visattn.studies.user_maps import UserMaps
 from visattn_plugins.attention.canvas import picture_options
 from visattn_plugins.attention.colours import density_style, diverging, fading
@@ -123,7 +130,9 @@ class Comparison(Fold):
                 self._stages = stages
                 return Plan.of_model(stages)
             stage = predictor_stage(predictor, stimulus, backend)
-            return Plan([stage], backend, predictor.trained_on(stimulus))
+            # The observers' map is made of the very gaze that scores it.
+            circular = predictor == Baseline(CEILING)
+            return Plan([stage], backend, (fingerprint(stimulus.source),) * circular)
 
         self.maps.compute(predictor.name, build)
 

@@ -1,5 +1,6 @@
 """The Attention dock: open pictures and gaze, run the model, and tune it while watching."""
 
+from functools import partial
 from typing import Any
 
 from qtpy.QtCore import QTimer
@@ -47,7 +48,7 @@ class AttentionDock(Panel):
         self.observers = Observers(session, self)
         self.next_steps = row(
             *(
-                button(text, help, lambda name=name: show_dock(session.viewer, name))
+                button(text, help, partial(show_dock, session.viewer, name))
                 for text, (name, help) in NEXT_STEPS.items()
             )
         )

@@ -1,18 +1,27 @@
 """The observers' eyes, with short trails."""
 
+from typing import Any
+
 import napari.layers
 import numpy as np
 
 from napari_visattn.gaze.aligned import AlignedGaze
 from napari_visattn.studies.drawing import OverlayStyle, observer_colours
 from visattn_plugins.attention.canvas import Canvas
-from visattn_plugins.attention.gaze_marks import marks
+from visattn_plugins.attention.gaze_marks import Dots, marks
+
+TRAIL_SIZE = 0.45
+STYLES: list[dict[str, Any]] = [
+    {"border_width": 0},
+    {"border_width": 0.15, "border_color": "black"},
+]
 
 
 class GazeLayers:
-    """Two small layers that are rewritten in place on each frame.
+    """Two small, flat layers of points that are rewritten in place on each frame.
 
-    One layer of all samples would take napari a quarter of a second to slice.
+    One layer of all samples would take napari a quarter of a second to slice, and lines would have
+    their shader compiled again on every step.
     """
 
     def __init__(self, canvas: Canvas, beside: bool = False) -> None:
@@ -26,42 +35,25 @@ class GazeLayers:
         self._gaze = None
         if gaze is None or everyone is None or not len(gaze):
             # Emptied and not removed, which would be slower and lose the user's settings.
-            for layer in filter(None, map(self._canvas.get, self._keys)):
-                layer.data = layer.data[:0]
+            for layer in map(self._canvas.get, self._keys):
+                if layer is not None:
+                    layer.data = np.empty((0, 2))
             return
-        kept = np.isin(everyone.observers, gaze.observers)
-        colours = np.column_stack([observer_colours(everyone)[kept] / 255, np.ones(kept.sum())])
-        now, size = marks(gaze, frame), OverlayStyle().dot_size * max(gaze.shape)
-        affine = self._canvas.place(self._beside)
-        fading = colours[now.trail_observers]
-        fading[:, 3] = 0.7 * now.trail_strengths
-        options = {"affine": affine[1:, 1:], "edge_color": fading if len(fading) else "white"}
-        trails = self._canvas.put(
-            self._keys[0],
-            napari.layers.Vectors,
-            now.trails,
-            options | {"edge_width": size / 5},
-            name=self._keys[0],
-            vector_style="line",
-            opacity=1,
-        )
-        options = {
-            "affine": affine,
-            "features": {"observer": np.array(gaze.observers)[now.observers]},
-            "face_color": colours[now.observers],
-            "size": size,
-            "shown": now.shown,
-        }
-        points = self._canvas.put(
-            self._keys[1],
-            napari.layers.Points,
-            now.points,
-            options,
-            name=self._keys[1],
-            border_color="black",
-            border_width=0.15,
-        )
-        trails.editable = points.editable = False
+        palette = observer_colours(everyone)[np.isin(everyone.observers, gaze.observers)] / 255
+        for key, dots, style in zip(self._keys, marks(gaze, frame), STYLES, strict=True):
+            colours = np.column_stack([palette[dots.observers], dots.strengths])
+            options = {
+                "affine": self._canvas.place(self._beside)[1:, 1:],
+                "features": {"observer": np.array(gaze.observers)[dots.observers]},
+                "face_color": colours if len(colours) else "white",
+                "size": self._sizes(key, dots, gaze),
+                "shown": dots.shown,
+                "canvas_size_limits": (0, 10_000),
+            }
+            layer = self._canvas.put(
+                key, napari.layers.Points, dots.positions, options, name=key, **style
+            )
+            layer.editable = False
         self._gaze = gaze
 
     def remove(self) -> None:
@@ -73,11 +65,14 @@ class GazeLayers:
         """Show another frame's gaze."""
         if self._gaze is None or self._gaze.frame_count == 1:
             return
-        now = marks(self._gaze, frame)
-        trails, points = map(self._canvas.get, self._keys)
-        if trails is not None and trails.data.shape == now.trails.shape:
-            trails.data[:] = now.trails
-            trails.refresh(thumbnail=False, extent=False, highlight=False)
-        if points is not None and points.data.shape == now.points.shape:
-            points.data[:], points.shown[:] = now.points, now.shown
-            points.refresh(thumbnail=False, extent=False, highlight=False)
+        for key, dots in zip(self._keys, marks(self._gaze, frame), strict=True):
+            layer = self._canvas.get(key)
+            if layer is not None and layer.data.shape == dots.positions.shape:
+                layer.data[:], layer.shown[:] = dots.positions, dots.shown
+                layer.size[:] = self._sizes(key, dots, self._gaze)
+                layer.refresh(thumbnail=False, extent=False, highlight=False)
+
+    def _sizes(self, key: str, dots: Dots, gaze: AlignedGaze) -> np.ndarray:
+        """Hidden dots get no size, since napari draws every point of a flat layer, shown or not."""
+        size = OverlayStyle.dot_size * max(gaze.shape) * (TRAIL_SIZE if key == self._keys[0] else 1)
+        return size * dots.strengths * dots.shown

@@ -25,7 +25,7 @@ from visattn_plugins.widgets.text import Note
 
 CURVE_INTERVAL_S = 0.25
 LOADING = "Loading DINOv2, downloaded on first use"
-IN_SAMPLE = "In-sample: it was fitted on this clip, so the score flatters it."
+IN_SAMPLE = "In-sample: it was made from this clip's gaze, so the score flatters it."
 
 
 @dataclass(frozen=True)

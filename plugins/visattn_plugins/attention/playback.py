@@ -17,12 +17,11 @@ class Playback(QObject):
         super().__init__(parent)
         self.clock = time.monotonic
         self._session = session
-        self._speed = 1.0
+        self._speed, self._shown, self._from_s, self._started = 1.0, 0, 0.0, 0.0
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.setInterval(4)
         self._timer.timeout.connect(self.tick)
-        self._start_here()
 
     @property
     def playing(self) -> bool:

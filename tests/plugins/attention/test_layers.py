@@ -43,9 +43,9 @@ def test_the_clock_carries():
 def test_gaze_trails_filter_and_timeline(viewer, session, opened, settle):
     session.seek(10)
     points, trails = viewer.layers["gaze"], viewer.layers["gaze trails"]
-    assert points.data.tolist() == [[10, 23.5, 59.5], [10, 2.5, 2.5]]
-    assert trails.data[0, 0].tolist() == [23.5, 39.5]
-    assert trails.data[5].sum(axis=0).tolist() == [23.5, 59.5]
+    assert points.data.tolist() == [[23.5, 59.5], [2.5, 2.5]]
+    # A quarter of a second is six frames, at 4 pixels each.
+    assert np.allclose(trails.data[:20], [(23.5, x) for x in np.linspace(35.5, 59.5, 20, False)])
     colours, both = points.face_color.copy(), np.nanmean(session.tracks["NSS"].values)
 
     opened.observers.names.item(0).setCheckState(Qt.CheckState.Unchecked)
@@ -117,6 +117,7 @@ def test_each_rival_is_a_layer_beside_the_model(viewer, session, opened, settle)
         assert viewer.layers[name].data[29].sum() == pytest.approx(1, abs=1e-3)
         assert viewer.layers[name].extent.world[0, 2] > 160
         assert np.isfinite(session.tracks["NSS, compared"].values).all()
+    assert session.tracks["NSS, compared"].label == "NSS of observers (in-sample)"
 
 
 def test_the_difference_from_a_users_maps(viewer, session, opened, tmp_path, settle):

@@ -91,7 +91,7 @@ def test_added_gaze_leaves_the_tables_offset_in_force(viewer, session, files, tm
     for path in table, tmp_path / "late.csv":
         open_paths(viewer, [path])
         settle(viewer)
-    assert viewer.layers["gaze"].data[:, 2].tolist() == [29.5, 12.5, 49.5]
+    assert viewer.layers["gaze"].data[:, 1].tolist() == [29.5, 12.5, 49.5]
 
 
 def test_bad_files_give_a_sentence_and_leave_the_video(viewer, session, opened, tmp_path, settle):
@@ -127,7 +127,7 @@ def test_a_layer_of_the_users_keeps_its_place_and_gets_maps(viewer, session, doc
     viewer.dims.set_current_step(0, 7)
     assert session.frame == 7
     gaze = viewer.layers["gaze"]
-    assert gaze.data_to_world(gaze.data[0]) == pytest.approx(own.data_to_world((7, 23.5, 47.5)))
+    assert gaze.data_to_world(gaze.data[0]) == pytest.approx(own.data_to_world((7, 23.5, 47.5))[1:])
 
     session.open(files / "two.mp4")
     settle(viewer)
@@ -141,8 +141,8 @@ def test_a_still_shows_every_fixation(viewer, session, tmp_path, settle):
     (tmp_path / "fixations.csv").write_text(rows)
     open_paths(viewer, [tmp_path / "fixations.csv"])
     settle(viewer)
-    assert viewer.layers["gaze"].data.tolist() == [[0, 19.5, 9.5], [0, 59.5, 89.5]]
-    assert viewer.layers["gaze trails"].data.tolist() == [[[19.5, 9.5], [40, 80]]]
+    assert viewer.layers["gaze"].data.tolist() == [[19.5, 9.5], [59.5, 89.5]]
+    assert viewer.layers["gaze trails"].data[10].tolist() == [39.5, 49.5]
     assert np.isfinite(viewer.layers["gaze density"].data[0]).all()
 
 

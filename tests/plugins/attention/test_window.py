@@ -43,17 +43,21 @@ def test_a_real_video_with_its_gaze(viewer, shared_data, settle, qtbot):
     table = pd.read_csv(gaze).dropna()
     rows = table[table.time_s.between(times_s[frame] - 1e-6, times_s[frame + 1] - 2e-6)]
     points = viewer.layers["gaze"]
-    drawn = {(x + 0.5, y + 0.5) for _, y, x in points.data[points.shown].round(3)}
+    drawn = {(x + 0.5, y + 0.5) for y, x in points.data[points.shown].round(3)}
     on_picture = rows[rows.x.between(0, 831.99) & rows.y.between(0, 479.99)]
     assert drawn == set(zip(on_picture.x, on_picture.y, strict=True))
     assert np.isfinite(session.tracks["NSS"].values).mean() > 0.9
-    assert not points.shown.all()
-    assert points.get_value((frame, 0, 0), world=True) is None, "lost gaze is no look at the corner"
 
     with_density = viewer.screenshot(flash=False)
     viewer.layers["gaze density"].visible = False
-    changed = (viewer.screenshot(flash=False) != with_density).any(axis=-1).mean()
-    assert changed > 0.001
+    assert (viewer.screenshot(flash=False) != with_density).any(axis=-1).mean() > 0.001
+
+    session.seek(200)
+    assert not points.shown.all()
+    viewer.camera.center, viewer.camera.zoom = (0, 0), 20
+    corner = viewer.screenshot(flash=False)
+    points.visible = viewer.layers["gaze trails"].visible = False
+    assert np.array_equal(viewer.screenshot(flash=False), corner), "lost gaze is no look at (0, 0)"
 
 
 def test_the_sample_from_the_menu_tuned_and_played(viewer, settle, qtbot, cpu):
