@@ -1,1 +1,12 @@
+from .api.attention import Prediction as Prediction
+from .api.attention import predict as predict
+from .api.attention import predict_study as predict_study
+from .api.attention import simulate_gaze as simulate_gaze
+from .api.attention import write_prediction as write_prediction
+from .api.fitting import fit as fit
+from .attention.model import AttentionModel as AttentionModel
+from .attention.model_files import load_model as load_model
+from .attention.model_files import save_model as save_model
+from .attention.stored_maps import open_maps as open_maps
 from .errors import VisattnError as VisattnError
+from .studies.fitting_settings import FitSettings as FitSettings

@@ -5,6 +5,7 @@ import os
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,6 +16,9 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.storage import PathLike, replacing
 
 DEFAULT_LIMIT_GB = 10.0
+ENTRY_OVERHEAD = 4096
+
+_slack: dict[Path, float] = {}  # bytes that may be written before the next trim
 
 
 def folder() -> Path:
@@ -28,9 +32,14 @@ def identity(path: PathLike) -> tuple[str, int, int, int]:
     return str(Path(path).resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+@cache
+def _version() -> str:
+    return version("napari-visattn")
+
+
 def key(*parts: object) -> str:
     """Return a name for the result that `parts` determine. Their `repr` must be complete."""
-    return hashlib.sha256(repr((version("napari-visattn"), parts)).encode()).hexdigest()[:32]
+    return hashlib.sha256(repr((_version(), parts)).encode()).hexdigest()[:32]
 
 
 def _entry(name: str) -> Path:
@@ -54,11 +63,19 @@ def store(name: str, arrays: Mapping[str, np.ndarray]) -> None:
     with suppress(VisattnError, OSError):
         with replacing(_entry(name)) as draft:
             np.savez(draft, allow_pickle=False, **arrays)
-        _trim()
+        _note_written(sum(array.nbytes for array in arrays.values()))
 
 
-def _trim() -> None:
-    room = float(os.environ.get("VISATTN_CACHE_GB") or DEFAULT_LIMIT_GB) * 1e9
+def _note_written(size: int) -> None:
+    """Trim once a hundredth of the limit has been written, since it looks at every entry."""
+    limit = float(os.environ.get("VISATTN_CACHE_GB") or DEFAULT_LIMIT_GB) * 1e9
+    slack = _slack.get(folder(), 0) - size - ENTRY_OVERHEAD
+    _slack[folder()] = slack if slack > 0 else limit / 100
+    if slack <= 0:
+        _trim(limit - limit / 100)
+
+
+def _trim(room: float) -> None:
     entries = [(path.stat(), path) for path in folder().glob(_entry("*").name)]
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
         room -= status.st_size

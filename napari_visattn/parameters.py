@@ -4,6 +4,7 @@ import dataclasses
 import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, Self, TypeVar
 
 from napari_visattn.errors import VisattnError
@@ -36,6 +37,13 @@ def parameter(
     return dataclasses.field(default=default, metadata={"description": description})
 
 
+@cache
+def _adapter(kind: type) -> Any:
+    import pydantic
+
+    return pydantic.TypeAdapter(kind)
+
+
 @dataclass(frozen=True)
 class Parameters:
     """Base of every parameter set. It refuses values outside their declared range."""
@@ -65,13 +73,26 @@ class Parameters:
         """Return the values, ready for JSON."""
         return dataclasses.asdict(self)
 
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """Return a copy with new values. A nested parameter is named like `kalman.adaptive`."""
+        values = self.to_dict()
+        for path, value in changes.items():
+            *groups, name = path.split(".")
+            group: Any = values
+            for part in groups:
+                group = group.get(part) if isinstance(group, dict) else None
+            if not isinstance(group, dict) or name not in group:
+                raise VisattnError(f"There is no setting named {path}.")
+            group[name] = value
+        return self.from_dict(values)
+
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         """Build from `to_dict`'s result or from typed text, checking names, types and ranges."""
         import pydantic
 
         try:
-            return pydantic.TypeAdapter(cls).validate_python(values)
+            return _adapter(cls).validate_python(values)
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             name = ".".join(map(str, first["loc"]))

@@ -1,6 +1,5 @@
 """CuPy's forms of the primitives in `napari_visattn.compute`. Importing this registers them."""
 
-import math
 from typing import Any
 
 import array_api_compat.cupy
@@ -14,6 +13,8 @@ from napari_visattn.compute.markov import FLOOR, Kernels, forward_pass
 from napari_visattn.compute.pixels import BLOCK_PX, colour_planes
 from napari_visattn.compute.separable import Filter, filter_across, filter_down
 from visattn_gpu.kernels import kernel, launch, resident
+
+WARP, MARKOV_BLOCK = 32, 512
 
 contiguous = cupy.ascontiguousarray
 
@@ -61,11 +62,13 @@ def _(frames: cupy.ndarray) -> cupy.ndarray:
 
 
 @stages_passed.register(cupy.ndarray)
-def _(tables: cupy.ndarray, cascade: Cascade) -> cupy.ndarray:
-    passed = cupy.empty((len(tables), len(cascade.origins)), np.int32)
-    rules = resident(cascade, *vars(cascade).values())
-    sizes = math.prod(tables.shape[1:]), len(cascade.origins), len(cascade.votes), len(cascade.ends)
-    launch("cascade", "stages_passed", passed.size, contiguous(tables), *rules, passed, *sizes)
+def _(
+    tables: cupy.ndarray, origins: cupy.ndarray, sizes: cupy.ndarray, cascade: Cascade
+) -> cupy.ndarray:
+    passed = cupy.empty(len(origins), np.int32)
+    rules = resident(cascade, cascade.corners, cascade.votes, cascade.ends, cascade.thresholds)
+    arrays = *map(contiguous, (tables, origins, sizes)), *rules, passed
+    launch("cascade", "stages_passed", len(passed), *arrays, len(cascade.votes), len(cascade.ends))
     return passed
 
 
@@ -77,14 +80,10 @@ def _(
     switch: np.ndarray,
     kernels: Kernels,
 ) -> cupy.ndarray:
-    # One block takes every step, since a launch for each would cost more than its arithmetic.
-    count, (modes, height, width) = len(after), belief.shape
-    quadrants = kernels.quadrants.astype(np.float32)
-    reach = np.array([np.max(np.nonzero(quadrant), initial=0) for quadrant in quadrants], np.int32)
-    beliefs = cupy.empty((count, modes, height, width), np.float64)
+    beliefs = cupy.empty((len(after), *belief.shape), np.float64)
     arrays = map(contiguous, (belief, before, after, cupy.asarray(switch)))
-    arguments = (*arrays, *resident(kernels, quadrants, reach), beliefs, np.float32(FLOOR))
-    kernel("markov", "forward_pass")(
-        (1,), (1024,), (*arguments, count, modes, height, width), shared_mem=12 * belief.size
-    )
-    return beliefs
+    arguments = *arrays, *resident(kernels, kernels.quadrants), beliefs, FLOOR, *belief.shape
+    step_kernel, blocks = kernel("markov", "forward_step"), -(-belief.size * WARP // MARKOV_BLOCK)
+    for step in range(len(after)):
+        step_kernel((blocks,), (MARKOV_BLOCK,), (*arguments, step), shared_mem=belief.nbytes)
+    return beliefs / beliefs.sum(axis=(1, 2, 3), keepdims=True)

@@ -23,7 +23,7 @@ BYTES_A_FRAME = {
     False: 1 << 20,
     True: 16 << 20,
 }  # what stays in a CPU's cache; all that a GPU holds
-MOST_THREADS = {False: 8, True: 2}
+MOST_THREADS = 8
 SHORTEST_INTERVAL_S = 0.001
 CUT_CORRELATION = 0.4  # successive frames less alike than this show different shots
 
@@ -72,14 +72,17 @@ class ChannelExtractor:
         self._planes: Array = None
         self._faces: Array = None
         self._memory = extended.Memory()
+        self._shot_s = -np.inf
 
     def batches(self, start: int, stop: int) -> Generator[tuple[int, Array], None, None]:
         """Yield each batch's first frame, and its (n, channels, height, width) maps."""
         if start != self._next:
             self._planes, self._faces, self._memory = None, None, extended.Memory()
+            self._shot_s = 0.0 if len(self._source) > 1 else -np.inf  # a still has no first moment
         gpu, xp = self._backend.is_gpu, self._backend.xp
         size = self._backend.batch_size(BYTES_A_FRAME[gpu])
-        threads = min(thread_count(), MOST_THREADS[gpu], -(-(stop - start) // size))
+        # A GPU's batches are mostly Python's launches, for which threads would only queue.
+        threads = 1 if gpu else min(thread_count(), MOST_THREADS, -(-(stop - start) // size))
         first = start - 1 if start and self._planes is None else start
         with closing(self._source.frames(first, stop, level_shape(self._grid, 0))) as frames:
             batches = self._read(frames, range(start, stop, size), self._planes)
@@ -130,12 +133,17 @@ class ChannelExtractor:
         latest = np.cumsum(measured.is_key) - (self._faces is None)
         faces = xp.take(known, like(latest, known, np.int64), axis=0)
         self._faces = xp.asarray(known[-1:, ...], copy=True)
+        frames = batch.start + np.arange(len(batch.frames))
+        times_s = self._source.times_s[frames]
+        shots_s = np.maximum.accumulate(np.where(measured.cuts, times_s, self._shot_s))
+        self._shot_s = shots_s[-1]
+        onset = like(extended.onset(times_s - shots_s, self._grid), faces)
         maps, self._memory = self._memory.update(
-            [*measured.maps, faces], batch.intervals_s, measured.cuts
+            [*measured.maps, faces, onset], batch.intervals_s, measured.cuts
         )
         if self._deep is None:
             return maps
-        return xp.concat([maps, self._deep.on_frames(batch.start + np.arange(len(batch.frames)))])
+        return xp.concat([maps, self._deep.on_frames(frames)])
 
 
 def is_cut(intensity: Array) -> Array:

@@ -57,6 +57,13 @@ def project(tokens: Array, projection: Array, grid: Shape) -> Array:
     return resize(xp.reshape(flat.T, (-1, *tokens.shape[:-1])), grid)
 
 
+def blend(maps: Array, shares: Array) -> Array:
+    """Turn (channels, keys, h, w) maps into (channels, frames, h, w) by (frames, keys) shares."""
+    xp = namespace(maps)
+    channels, keys, *grid = maps.shape
+    return xp.reshape(shares @ xp.reshape(maps, (channels, keys, -1)), (channels, -1, *grid))
+
+
 class DeepChannels:
     """Maps for any frame, interpolated between the key frames before and after it."""
 
@@ -78,7 +85,4 @@ class DeepChannels:
                 maps = project(tokens, self._projection, grid_shape(self._source.shape))
                 self._maps |= zip(missing, maps.swapaxes(0, 1), strict=True)
             at_keys = self._backend.upload(np.stack([self._maps[key] for key in keys], axis=1))
-        xp = self._backend.xp
-        count, _, height, width = at_keys.shape
-        blended = like(shares, at_keys) @ xp.reshape(at_keys, (count, len(keys), -1))
-        return xp.reshape(blended, (count, len(frames), height, width))
+        return blend(at_keys, like(shares, at_keys))

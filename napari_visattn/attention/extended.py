@@ -4,11 +4,13 @@ Channels are on the first axis and frames on the second: (channels, n, height, w
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from napari_visattn.attention import itti
 from napari_visattn.attention.camera_motion import unexplained_motion
+from napari_visattn.attention.grid import cell_centres
 from napari_visattn.attention.model import Features
 from napari_visattn.compute.arrays import follow, like, map_means
 from napari_visattn.compute.backend import Array, namespace
@@ -27,7 +29,7 @@ class Channel:
     name: str
     group: str
     floor: float | None = None
-    memory_s: float = 0.08
+    memory_s: float = 0.04
 
 
 CHANNELS = (
@@ -36,7 +38,9 @@ CHANNELS = (
     Channel("orientation contrast", "orientation", 0.005),
     Channel("flicker contrast", "flicker", 0.001),
     Channel("motion contrast", "motion", 0.0002),
-    *(Channel(f"{group} pop-out", group) for group in itti.GROUPS),
+    *(Channel(f"{group} after competition", group) for group in itti.GROUPS),
+    Channel("odd colour", "colour"),
+    Channel("odd orientation", "orientation"),
     Channel("moving objects", "motion", 0.0005),
     Channel("recently moving", "motion", 0.0005, memory_s=1.0),
     Channel("object speed", "motion", 0.01),
@@ -44,8 +48,11 @@ CHANNELS = (
     Channel("brightness", "intensity", 0.1),
     Channel("skin tones", "colour", 0.03),
     Channel("faces", "faces", memory_s=0.4),
+    Channel("new shot", "flicker", memory_s=1e-6),
 )
 SKIN = ((0.24, 0.11), (-0.12, 0.1))  # the mean and deviation of red-green and of blue-yellow
+FAINT_CONTRAST = 0.02
+ONSET_S, ONSET_WIDTH = 0.4, 0.15  # how long, and how closely, eyes keep to a new shot's centre
 GROUP_ENDS = (0, 1, 5, 9, 10, 14)  # in the list that `_opposed` returns
 
 
@@ -64,13 +71,27 @@ def _opposed(features: list[Array]) -> list[Array]:
 
 def _group_sums(maps: Array) -> list[Array]:
     xp = namespace(maps)
-    return [
-        xp.sum(maps[a:b, ...], axis=0) for a, b in zip(GROUP_ENDS, GROUP_ENDS[1:], strict=False)
-    ]
+    return [xp.sum(maps[a:b, ...], axis=0) for a, b in pairwise(GROUP_ENDS)]
+
+
+def _oddness(contrast: Array) -> Array:
+    """Return where one of these maps has all its energy: about 1 if that is 1% of the picture."""
+    xp = namespace(contrast)
+    energy = contrast * contrast
+    means = map_means(energy)
+    usual = means + 0.002 * xp.max(means, axis=0) + FAINT_CONTRAST**2 / 100
+    return (xp.max(energy / usual, axis=0) / 100) ** 2
+
+
+def onset(ages_s: np.ndarray, grid: Shape) -> np.ndarray:
+    """Return the pull to the centre at these times after a shot began."""
+    y, x = cell_centres(grid)
+    blob = np.exp(-0.5 * ((y - 0.5) ** 2 + (x - 0.5) ** 2) / ONSET_WIDTH**2)
+    return np.exp(-np.minimum(ages_s / ONSET_S, 20))[:, None, None] * blob
 
 
 def measure(levels: dict[int, Array], speed: Array, grid: Shape, settings: Features) -> list[Array]:
-    """Return every channel but the faces, before smoothing, from a pyramid of `itti.pyramid`."""
+    """Return the channels that come before the faces, unsmoothed, from `itti.pyramid`'s levels."""
     xp = namespace(speed)
     fine, *coarse = levels
     features = {number: _opposed(itti.level_features(levels[number], speed)) for number in coarse}
@@ -83,6 +104,7 @@ def measure(levels: dict[int, Array], speed: Array, grid: Shape, settings: Featu
     return [
         *_group_sums(contrast),
         *_group_sums(itti.compete(contrast, settings)),
+        *(_oddness(contrast[a:b, ...]) for a, b in pairwise(GROUP_ENDS[1:4])),
         change * speed,
         change * speed,
         object_speed * speed,

@@ -1,5 +1,7 @@
 """Stochastic saliency: a Kalman filter at each location (Kimura et al., section 3.3)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from napari_visattn.attention.model import STEP_S, Kalman
@@ -77,3 +79,13 @@ def steady_gain(settings: Kalman) -> float:
     """Return the share of each new map that the settled filter takes, for a standard step."""
     ratio = (settings.process_noise / settings.observation_noise) ** 2
     return float((np.sqrt(ratio**2 + 4 * ratio) - ratio) / 2)
+
+
+def with_gain(settings: Kalman, gain: float) -> Kalman:
+    """Return settings with this steady gain, and the same variance of a change between maps."""
+    ratio = gain**2 / (1 - gain)
+    total = 2 * settings.observation_noise**2 + settings.process_noise**2
+    observation, process = (
+        np.sqrt(total / (2 + ratio) * np.array([1, ratio])).clip(1e-4, 5).tolist()
+    )
+    return replace(settings, observation_noise=observation, process_noise=process)

@@ -21,9 +21,18 @@ def load_model(model: AttentionModel | PathLike = DEFAULT) -> AttentionModel:
         raise VisattnError(f"{model} is neither a model file nor one of {', '.join(SHIPPED)}.")
     body = read_json(path, KIND, VERSION)
     try:
-        return AttentionModel.from_dict(body)
+        return _checked(AttentionModel.from_dict(body))
     except VisattnError as error:
         raise VisattnError(f"Cannot use {path}. {error}") from error
+
+
+def _checked(model: AttentionModel) -> AttentionModel:
+    """Refuse weights of the wrong shape, which would otherwise fail in the middle of a run."""
+    from napari_visattn.attention.readout import fits
+
+    if not fits(model):
+        raise VisattnError("Its readout's weights do not fit its channels.")
+    return model
 
 
 def save_model(model: AttentionModel, path: PathLike) -> None:

@@ -22,6 +22,7 @@ from napari_visattn.media.source import FrameSource
 
 Stage: TypeAlias = Literal["channels", "saliency", "stochastic", "density"]
 
+LAYERS = ("saliency", "stochastic", "uncertainty", "density")
 STAGE_SETTINGS: dict[Stage, tuple[str, ...]] = {
     "channels": ("extractor", "features"),
     "saliency": ("saliency", "readout"),
@@ -70,7 +71,7 @@ class Pipeline:
         self._extractor = ChannelExtractor(model, source, backend)
         self._kalman = KalmanFilter(model.kalman)
         self._eyes: ExactFilter | ParticleFilter = (
-            ParticleFilter(eyes, interval_s, backend.generator(seed))
+            ParticleFilter(eyes, interval_s, backend, seed)
             if eyes.method == "particles"
             else ExactFilter(eyes, interval_s)
         )

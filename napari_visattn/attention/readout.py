@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_visattn.attention.model import Readout
+from napari_visattn.attention import deep, extended
+from napari_visattn.attention.model import AttentionModel, Readout
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.separable import Filter, Shape, gaussian, separable
 
@@ -28,6 +29,19 @@ class Weights(NamedTuple):
     def of(cls, readout: Readout) -> "Weights":
         """Return a model's weights, on the host."""
         return cls(*(np.array(getattr(readout, name), np.float32) for name in cls._fields))
+
+
+def fits(model: AttentionModel) -> bool:
+    """Return whether a model's weights have the shapes that its channels call for."""
+    readout = model.readout
+    if model.extractor == "itti":
+        return readout == Readout()
+    inputs = len(VIEWS) * (len(extended.CHANNELS) + len(readout.projection))
+    return (
+        0 < len(readout.hidden) == len(readout.bias) == len(readout.output)
+        and all(len(row) == inputs for row in (*readout.hidden, readout.direct))
+        and all(len(row) == deep.DIMENSIONS for row in readout.projection)
+    )
 
 
 def view_filters(grid: Shape) -> list[tuple[Filter, Filter]]:

@@ -33,6 +33,11 @@ def main(arguments: list[str] | None = None) -> None:
     except VisattnError as error:
         print(error, file=sys.stderr)
         sys.exit(1)
+    except MemoryError:
+        print(
+            "Memory ran out: close other programs, or on a GPU try --device cpu.", file=sys.stderr
+        )
+        sys.exit(1)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}." if error.filename else error
         print(cause, file=sys.stderr)

@@ -3,6 +3,7 @@
 from functools import singledispatch
 from typing import Any
 
+import numba
 import numpy as np
 
 from napari_visattn.compute.backend import Array, namespace
@@ -67,10 +68,22 @@ def follow(values: Array, gains: np.ndarray, before: Array | None) -> Array:
     """
     xp = namespace(values)
     count = len(gains)
-    shares = np.eye(count + 1)
-    for step, gain in enumerate(gains, 1):
-        shares[step] = (1 - gain) * shares[step - 1] + gain * shares[step]
-    shares[shares < 1e-12] = 0  # subnormal numbers would slow the product a hundredfold
+    shares = _shares(np.asarray(gains, np.float64))
     first = values[:1, ...] if before is None else before[None, ...]
     series = xp.reshape(xp.concat([first, values]), (count + 1, -1))
-    return xp.reshape(like(shares[1:], values) @ series, values.shape)
+    return xp.reshape(like(shares, values) @ series, values.shape)
+
+
+@numba.njit(cache=True, nogil=True)
+def _shares(gains: np.ndarray) -> np.ndarray:
+    """Return how much of each input, the one before the first too, is left in each output."""
+    shares = np.zeros((len(gains), len(gains) + 1), np.float32)
+    for output in range(len(gains)):
+        left = 1.0
+        for step in range(output, -1, -1):
+            shares[output, step + 1] = left * gains[step]
+            left *= 1 - gains[step]
+            if left < 1e-12:  # subnormal numbers would slow the product a hundredfold
+                left = 0.0
+        shares[output, 0] = left
+    return shares

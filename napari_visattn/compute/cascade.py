@@ -15,35 +15,34 @@ RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 
 @dataclass(frozen=True, eq=False)
 class Cascade:
-    """Weak classifiers in the order that they run, and the windows that they run on.
+    """Weak classifiers in the order that they run.
 
     `corners` is int32 (sizes, weak, 16): the 4×4 corners of each pattern's blocks at each window
     size, as offsets in the flat table. `votes` is int32 (weak, 256), a vote for each code. Stage
     `s` ends before weak classifier `ends[s]`, and is passed if its votes reach `thresholds[s]`.
-    Each window has an offset in `origins`, and an index into `corners` in `sizes`.
     """
 
     corners: np.ndarray
     votes: np.ndarray
     ends: np.ndarray
     thresholds: np.ndarray
-    origins: np.ndarray
-    sizes: np.ndarray
 
 
 @singledispatch
-def stages_passed(tables: Array, cascade: Cascade) -> Array:
-    """Return how many stages each window passes, as int32 (n, windows)."""
+def stages_passed(tables: Array, origins: Array, sizes: Array, cascade: Cascade) -> Array:
+    """Return how many stages each window passes.
+
+    A window has an offset into the flattened `tables` in `origins`, and an index into the
+    cascade's corners in `sizes`. Both are int32 vectors.
+    """
     xp = namespace(tables)
-    count, height, width = tables.shape
-    origins = cascade.origins + height * width * np.arange(count)[:, None]
-    passed = xp.zeros(origins.shape, dtype=xp.int32, device=tables.device)
+    passed = xp.zeros_like(origins)
     stages = np.split(np.arange(len(cascade.votes)), cascade.ends[:-1])
     for stage, (members, threshold) in enumerate(zip(stages, cascade.thresholds, strict=True)):
         total = xp.zeros_like(passed)
         for weak in members:
-            corners = origins[..., None] + cascade.corners[cascade.sizes, weak]
-            at = xp.reshape(lookup(tables, like(corners, tables, np.int64)), (*origins.shape, 4, 4))
+            corners = xp.take(like(cascade.corners[:, weak], tables, np.int32), sizes, axis=0)
+            at = xp.reshape(lookup(tables, origins[:, None] + corners), (origins.shape[0], 4, 4))
             blocks = at[..., 1:, 1:] - at[..., 1:, :-1] - at[..., :-1, 1:] + at[..., :-1, :-1]
             code = xp.zeros_like(passed)
             for y, x in RING:
@@ -54,12 +53,11 @@ def stages_passed(tables: Array, cascade: Cascade) -> Array:
 
 
 @stages_passed.register
-def _(tables: np.ndarray, cascade: Cascade) -> np.ndarray:
-    passed = np.zeros((len(tables), len(cascade.origins)), np.int32)
-    corners, origins = cascade.corners.view(np.uint32), cascade.origins.view(np.uint32)
-    rules = cascade.votes, cascade.ends, cascade.thresholds
-    for table, out in zip(tables, passed, strict=True):
-        _slide(table.ravel(), corners, origins, cascade.sizes, *rules, out)
+def _(tables: np.ndarray, origins: np.ndarray, sizes: np.ndarray, cascade: Cascade) -> np.ndarray:
+    passed = np.zeros_like(origins)
+    # Numba need not check an unsigned index for wrapping around.
+    windows = cascade.corners.view(np.uint32), origins.view(np.uint32), sizes
+    _slide(tables.ravel(), *windows, cascade.votes, cascade.ends, cascade.thresholds, passed)
     return passed
 
 

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from napari_visattn.compute.arrays import histogram, like, lookup
+from napari_visattn.compute.arrays import histogram, like
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.cascade import Cascade, stages_passed
 from napari_visattn.compute.pixels import integral_image
@@ -19,12 +19,13 @@ from napari_visattn.compute.separable import Shape, blur
 
 WINDOW_PX = 24
 SCALES = tuple(1.4 * 1.22**step for step in range(11))
-STRIDE = 2.5  # in pixels of the cascade's own window
+STRIDE = 3  # in pixels of the cascade's own window
+PROMISING_STAGES = 7  # a window that passes this many is searched again, a pixel at a time
 VOTE_UNITS = 1 << 20  # whole-number votes add up to the same on every device
 EYE_LEVEL = 0.45  # how far down its window a face is looked at
 SIZE_CLASSES = ((0, 0.7), (60, 1.0), (120, 1.6))  # smallest window in pixels, and blur in cells
 EVIDENCE_PER_STAGE = 0.9  # in nats: a stage lets through under half of what is no face
-FIRST_TELLING_STAGE = 10
+WINDOWS_A_FACE = 6
 
 
 @dataclass(frozen=True)
@@ -64,44 +65,55 @@ def _corners(scale: float, row_length: int) -> np.ndarray:
     return (y[:, :, None] * row_length + x[:, None, :]).reshape(-1, 16)
 
 
+@dataclass(frozen=True)
+class _Search:
+    cascade: Cascade
+    windows: np.ndarray  # (3, windows): the offset in a frame's table, the size, and the bin
+    neighbours: np.ndarray  # (sizes, 9): offsets to the windows one pixel away
+
+
 @lru_cache(maxsize=8)
-def _search(picture: Shape, grid: Shape) -> tuple[Cascade, np.ndarray]:
-    """Return the cascade over every window, and each window's bin by size class and cell."""
+def _search(picture: Shape, grid: Shape) -> _Search:
+    """Lay windows over a picture. Each votes in a bin: its size class, then its cell."""
     height, width = picture
-    origins, sizes, bins = [], [], []
+    windows, neighbours = [], []
     for size, scale in enumerate(SCALES):
-        side = WINDOW_PX * scale
-        tops, lefts = (np.arange(0, end - side - 2, STRIDE * scale).astype(int) for end in picture)
+        side, pixel = WINDOW_PX * scale, round(scale)
+        tops, lefts = (
+            np.arange(pixel, end - side - pixel - 2, STRIDE * scale).astype(int) for end in picture
+        )
         rows = ((tops + EYE_LEVEL * side) * grid[0] / height).astype(int)
         columns = ((lefts + side / 2) * grid[1] / width).astype(int)
         size_class = sum(side >= smallest for smallest, _ in SIZE_CLASSES) - 1
-        origins.append((tops[:, None] * (width + 1) + lefts).ravel())
-        sizes.append(np.full(len(origins[-1]), size))
-        bins.append(((size_class * grid[0] + rows[:, None]) * grid[1] + columns).ravel())
-    rules = _rules()
-    cascade = Cascade(
-        np.stack([_corners(scale, width + 1) for scale in SCALES]).astype(np.int32),
-        rules.votes,
-        rules.ends,
-        rules.thresholds,
-        np.concatenate(origins).astype(np.int32),
-        np.concatenate(sizes).astype(np.int32),
-    )
-    return cascade, np.concatenate(bins)
+        bins = (size_class * grid[0] + rows[:, None]) * grid[1] + columns
+        origins = tops[:, None] * (width + 1) + lefts
+        windows.append(np.stack(np.broadcast_arrays(origins, size, bins)).reshape(3, -1))
+        near = np.array([-pixel, 0, pixel])
+        neighbours.append((near[:, None] * (width + 1) + near).ravel())
+    corners = np.stack([_corners(scale, width + 1) for scale in SCALES]).astype(np.int32)
+    cascade = Cascade(corners, _rules().votes, _rules().ends, _rules().thresholds)
+    return _Search(cascade, np.hstack(windows).astype(np.int32), np.array(neighbours))
 
 
 def face_evidence(frames: Array, grid: Shape) -> Array:
-    """Return (n, *grid) maps for uint8 RGB frames: about 1 for each window that shows a face."""
+    """Return (n, *grid) maps for uint8 RGB frames, which peak near 1 or above on a clear face."""
     xp = namespace(frames)
-    count = frames.shape[0]
-    cascade, bins = _search(frames.shape[1:3], grid)
-    passed = xp.reshape(stages_passed(integral_image(frames), cascade), (-1,))
-    (telling,) = xp.nonzero(passed >= FIRST_TELLING_STAGE)
-    missed = xp.astype(len(cascade.ends) - lookup(passed, telling), xp.float32)
-    per_frame = len(SIZE_CLASSES) * grid[0] * grid[1]
-    where = telling // len(bins) * per_frame
-    where = where + lookup(like(bins, frames, np.int32), telling % len(bins))
-    votes = histogram(where, xp.exp(-EVIDENCE_PER_STAGE * missed), count * per_frame)
+    search, tables = _search(frames.shape[1:3], grid), integral_image(frames)
+    count, height, width = tables.shape
+    bins_a_frame = len(SIZE_CLASSES) * grid[0] * grid[1]
+    starts = np.outer([height * width, 0, bins_a_frame], np.arange(count))[..., None]
+    windows = like(search.windows, frames, np.int32)[:, None, :] + like(starts, frames, np.int32)
+    windows = xp.reshape(windows, (3, -1))
+    passed = stages_passed(tables, windows[0, :], windows[1, :], search.cascade)
+
+    (promising,) = xp.nonzero(passed >= PROMISING_STAGES)
+    origins, sizes, bins = xp.unstack(xp.take(windows, promising, axis=1))
+    around = origins[:, None] + xp.take(like(search.neighbours, frames, np.int32), sizes, axis=0)
+    sizes = xp.concat([sizes[:, None]] * around.shape[1], axis=1)
+    passed = stages_passed(tables, *(xp.reshape(a, (-1,)) for a in (around, sizes)), search.cascade)
+    missed = xp.astype(len(search.cascade.ends) - xp.reshape(passed, around.shape), xp.float32)
+    evidence = xp.sum(xp.exp(-EVIDENCE_PER_STAGE * missed), axis=1) / WINDOWS_A_FACE
+    votes = histogram(bins, evidence, count * bins_a_frame)
     votes = xp.reshape(votes, (count, len(SIZE_CLASSES), *grid))
     return sum(
         blur(votes[:, index, ...], sigma) * (2 * np.pi * sigma**2)

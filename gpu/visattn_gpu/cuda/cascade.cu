@@ -1,14 +1,13 @@
-// napari_visattn.compute.cascade.stages_passed, a thread for each window of each frame.
+// napari_visattn.compute.cascade.stages_passed, a thread for each window.
 extern "C" __global__ void stages_passed(
-    long long count, const int* __restrict__ tables, const int* __restrict__ corners,
-    const int* __restrict__ votes, const int* ends, const int* thresholds,
-    const int* origins, const int* sizes, int* passed,
-    long long table_size, long long windows, long long weak_count, long long stages
+    long long count, const int* __restrict__ tables, const int* origins, const int* sizes,
+    const int* __restrict__ corners, const int* __restrict__ votes, const int* ends,
+    const int* thresholds, int* passed, long long weak_count, long long stages
 ) {
     const long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x;
     if (i >= count) return;
-    const int* window = tables + i / windows * table_size + origins[i % windows];
-    const int* offsets = corners + sizes[i % windows] * weak_count * 16;
+    const int* window = tables + origins[i];
+    const int* offsets = corners + sizes[i] * weak_count * 16;
     const int ring[8] = {0, 1, 2, 6, 10, 9, 8, 4};  // each block's top left corner
     int stage = 0;
     for (int weak = 0; stage < stages; ++stage) {

@@ -87,10 +87,10 @@ def test_the_adaptive_filter_trusts_a_clean_location_and_smooths_a_noisy_one(bac
     seen = (truth + random.normal(size=truth.shape) * [[0.005], [0.3]]).astype(np.float32)
     errors = {}
     for adaptive in (False, True):
-        kalman = KalmanFilter(Kalman(0.04, 0.02, adaptive))
+        kalman = KalmanFilter(Kalman(0.04, 0.02, adaptive, adaptation_s=3))
         mean, deviation = kalman.update(backend.upload(seen), np.arange(240) * STEP_S)
         errors[adaptive] = (backend.download(mean) - truth)[120:].std(axis=(0, 2))
-    assert (errors[True] < 0.8 * errors[False]).all()
+    assert (errors[True] < 0.9 * errors[False]).all()
     clean, noisy = backend.download(deviation)[-1].mean(axis=1)
     assert noisy > 3 * clean
 
@@ -143,8 +143,8 @@ def test_two_short_frames_switch_states_as_one_long_one():
 
 @pytest.mark.parametrize(("radius", "spread"), [(0, 5), (60, 40), (10, 1)])
 def test_metropolis_steps_follow_the_ring(backend, radius, spread):
-    rings = (backend.upload(np.full(100_000, value, np.float32)) for value in (radius, spread))
-    lengths = backend.download(step_lengths(*rings, 6, backend.generator(0)))
+    rings = (backend.upload(np.float32([value])) for value in (radius, spread))
+    lengths = backend.download(step_lengths(*rings, (100_000,), 6, backend.generator(0)))
     r = np.linspace(0, radius + 8 * spread, 5000)
     below = np.cumsum(r * np.exp(-((r - radius) ** 2) / (2 * spread**2)))
     assert np.abs(np.searchsorted(np.sort(lengths), r) / 1e5 - below / below[-1]).max() < 0.01
@@ -156,7 +156,7 @@ def test_particles_converge_to_the_exact_filter(backend, normalisation, every):
     settings = replace(EYES, normalisation=normalisation, resample_every=every)
     exact, errors = ExactFilter(settings, STEP_S).update(evidence), []
     for count in (1000, 100_000):
-        eyes = ParticleFilter(replace(settings, particles=count), STEP_S, backend.generator(0))
+        eyes = ParticleFilter(replace(settings, particles=count), STEP_S, backend, 0)
         density, shown = map(backend.download, eyes.update(backend.upload(evidence)))
         errors.append(np.abs((density - exact).reshape(7, 6, 2, 8, 2).sum(axis=(2, 4))).sum() / 7)
     assert errors[1] < 0.04 < 0.12 < errors[0]

@@ -1,0 +1,79 @@
+"""Everything that a GPU speeds up, beside the same machine's CPU, on synthetic inputs.
+
+It needs no display, napari or network. `make gpu` runs the agreement tests first.
+"""
+
+import tempfile
+import time
+from collections.abc import Callable, Generator
+from pathlib import Path
+
+import cv2
+import numpy as np
+import skimage.data
+
+from benchmarks import gpu_epitome
+from napari_visattn.api.attention import write_prediction
+from napari_visattn.api.fitting import fit
+from napari_visattn.attention.model_files import load_model
+from napari_visattn.attention.pipeline import predict
+from napari_visattn.compute.device import choose_backend
+from napari_visattn.compute.threads import thread_count
+from napari_visattn.media.arrays import ArraySource
+from napari_visattn.studies.fitting_settings import FitSettings
+from tests.followed_dots import write_study
+from tests.videos import write_video
+
+FRAMES = 1024
+PARTICLES = {"eye_movement.method": "particles", "eye_movement.particles": 100_000}
+
+
+def panning_video() -> np.ndarray:
+    scene = cv2.resize(skimage.data.astronaut(), (900, 900))
+    lefts = np.abs(np.arange(FRAMES) % 500 - 250)
+    return np.stack([scene[20:500, left : left + 640] for left in lefts])
+
+
+def best_s(run: Callable[[], object], repeats: int = 3) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def densities(batches: Generator) -> np.ndarray:
+    return np.concatenate([maps.density for maps in batches])
+
+
+def attention(folder: Path) -> None:
+    gpu, cpu, frames = choose_backend("gpu"), choose_backend("cpu"), panning_video()
+    print(f"Attention at 640x480, on {gpu.name} and {thread_count()} CPU threads, in ms a frame")
+    source, few = ArraySource(frames, 30), 128
+    for label, model, target in [
+        ("fitted", load_model("fitted"), 0.4),
+        ("paper", load_model("paper"), 0.4),
+        ("fitted, 100,000 particles", load_model("fitted").changed(PARTICLES), 1.0),
+    ]:
+        on_gpu, on_cpu = (densities(predict(source, model, each, stop=few)) for each in (gpu, cpu))
+        gpu_ms = 1e3 * best_s(lambda m=model: densities(predict(source, m, gpu))) / FRAMES
+        cpu_ms = 1e3 * best_s(lambda m=model: densities(predict(source, m, cpu, stop=few)), 1) / few
+        error = np.abs(on_gpu - on_cpu).sum(axis=(1, 2)).max()
+        print(
+            f"  {label}: GPU {gpu_ms:.2f} (target {target}), CPU {cpu_ms:.2f}, L1 gap {error:.0e}"
+        )
+
+    video = write_video(folder / "pan.mp4", list(frames), rate=30, options={"preset": "veryfast"})
+    study, settings = write_study(folder), FitSettings(folds=0)
+    for device in ("gpu", "cpu"):
+        seconds = best_s(lambda d=device: write_prediction(video, folder / "out.npy", device=d))
+        print(f"  whole predict, decoding included, {device}: {1e3 * seconds / FRAMES:.2f}")
+        seconds = best_s(lambda d=device: fit(study, settings=settings, device=d), 1)
+        print(f"  whole fit on three clips, {device}: {seconds:.1f} s")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        attention(Path(scratch))
+    gpu_epitome.main()

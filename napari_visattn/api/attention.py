@@ -1,0 +1,148 @@
+"""Predicting where people look."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from napari_visattn.attention import pipeline
+from napari_visattn.attention.grid import grid_shape
+from napari_visattn.attention.model import AttentionModel
+from napari_visattn.attention.model_files import DEFAULT, load_model
+from napari_visattn.attention.scanpaths import simulate_scanpaths
+from napari_visattn.compute.cluster import open_cluster
+from napari_visattn.compute.device import Device, choose_backend
+from napari_visattn.compute.threads import limit_threads
+from napari_visattn.media.arrays import ArraySource
+from napari_visattn.media.opening import open_source
+from napari_visattn.media.source import FrameSource
+from napari_visattn.media.timing import DEFAULT_FRAME_RATE
+from napari_visattn.progress import Progress, Report, finish
+from napari_visattn.storage import PathLike, refuse_input_as_output
+from napari_visattn.studies import prediction_files
+from napari_visattn.studies.study import Study
+from napari_visattn.studies.table import Where, read_study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Pictures: TypeAlias = PathLike | np.ndarray
+Model: TypeAlias = AttentionModel | PathLike
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Every layer, as float32 (frames, h, w) over the whole picture with row 0 on top."""
+
+    saliency: np.ndarray
+    stochastic: np.ndarray
+    uncertainty: np.ndarray
+    density: np.ndarray
+    times_s: np.ndarray
+    device: str
+
+
+def _path(value: object) -> Path | None:
+    return Path(value) if isinstance(value, str | os.PathLike) else None
+
+
+@contextmanager
+def _opened(
+    video: Pictures, frame_rate: float | None, threads: int | None
+) -> Iterator[FrameSource]:
+    with limit_threads(threads):
+        if path := _path(video):
+            source = open_source(path, frame_rate)
+        else:
+            source = ArraySource(video, DEFAULT_FRAME_RATE if frame_rate is None else frame_rate)
+        with closing(source):
+            yield source
+
+
+def predict(
+    video: Pictures,
+    model: Model = DEFAULT,
+    *,
+    frame_rate: float | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    seed: int = 0,
+    report: Report | None = None,
+) -> Prediction:
+    """Return a model's layers for a video, a still, a folder of frames or an array.
+
+    The result takes about 20 kB a frame: for hours of video, use `write_prediction`.
+    `frame_rate` is for folders and arrays, which have no timing of their own.
+    """
+    model, backend = load_model(model), choose_backend(device)
+    with _opened(video, frame_rate, threads) as source:
+        shape = len(source), *grid_shape(source.shape)
+        layers = {name: np.empty(shape, np.float32) for name in pipeline.LAYERS}
+        with closing(pipeline.predict(source, model, backend, seed=seed)) as batches:
+            for maps in batches:
+                for name, layer in layers.items():
+                    layer[maps.start :][: len(maps.density)] = getattr(maps, name)
+                if report is not None:
+                    report(Progress("Predicting", maps.start + len(maps.density), len(source)))
+        return Prediction(**layers, times_s=source.times_s, device=backend.name)
+
+
+def write_prediction(
+    video: Pictures,
+    output: PathLike,
+    model: Model = DEFAULT,
+    *,
+    frame_rate: float | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    seed: int = 0,
+    report: Report | None = None,
+) -> str:
+    """Write densities (`.npy`), every layer (`.zarr`) or an overlay (`.mp4`). Return the device."""
+    refuse_input_as_output(output, filter(None, map(_path, (video, model))))
+    model, backend = load_model(model), choose_backend(device)
+    with _opened(video, frame_rate, threads) as source:
+        target = _path(video), Path(output)
+        finish(prediction_files.write_prediction(source, *target, model, backend, seed), report)
+    return backend.name
+
+
+def predict_study(
+    study: Study | PathLike,
+    folder: PathLike,
+    model: Model = DEFAULT,
+    *,
+    where: Where = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    seed: int = 0,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    report: Report | None = None,
+) -> str:
+    """Write each clip's densities to `CLIP.npy` in `folder`. Return the devices that ran."""
+    study = study if isinstance(study, Study) else read_study(study, where)
+    job = study, Path(folder), load_model(model), device, seed
+    with limit_threads(threads), open_cluster(scheduler, workers) as cluster:
+        return finish(prediction_files.write_study_predictions(*job, cluster), report)
+
+
+def simulate_gaze(
+    video: Pictures,
+    model: Model = DEFAULT,
+    observers: int = 10,
+    *,
+    frame_rate: float | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    seed: int = 0,
+    report: Report | None = None,
+) -> "pd.DataFrame":
+    """Return synthetic scanpaths as a gaze table, `subject,time_s,x,y`, with each `state`."""
+    model, backend = load_model(model), choose_backend(device)
+    with _opened(video, frame_rate, threads) as source:
+        return finish(simulate_scanpaths(source, model, observers, backend, seed), report)

@@ -1,0 +1,242 @@
+"""Fitting the readout and the centre term by the likelihood of recorded gaze.
+
+A penalty holds the weights near where they started. It weakens with the number of clips and not
+of frames, since a clip's frames all show the same few things.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_visattn.attention import deep, extended
+from napari_visattn.attention.examples import ClipExamples, Excerpt
+from napari_visattn.attention.grid import cell_centres
+from napari_visattn.attention.maximum import softmax
+from napari_visattn.attention.model import AttentionModel, Readout
+from napari_visattn.attention.readout import VIEWS, Weights, inputs_of, respond, view_filters
+from napari_visattn.attention.saliency import (
+    LOGIT_SCALE,
+    RETINA_WIDTH,
+    centre_blob,
+    channel_weights,
+)
+from napari_visattn.attention.search_displays import search_examples
+from napari_visattn.compute.arrays import like
+from napari_visattn.compute.backend import Array, Backend, namespace
+from napari_visattn.compute.separable import resampling, separable
+from napari_visattn.metrics.densities import centre_density
+from napari_visattn.progress import Progress, Work
+
+UNITS = 12
+CLIPS_A_STEP, FRAMES_A_CLIP = 4, 3
+DISPLAYS, DISPLAY_WEIGHT = 210, 0.4  # synthetic ones: one joins each step, at this share of a clip
+STILL_SHARE = 0.1  # of the examples lose their motion, so that the model also suits photographs
+LEAST_DEVIATION = 0.05
+MOMENTUM, SQUARE_MOMENTUM = 0.9, 0.99
+IS_DYNAMIC = [channel.group in ("flicker", "motion") for channel in extended.CHANNELS]
+
+
+class Unknowns(NamedTuple):
+    """What is learned. `centre` is the retina's strength, and that times its offset downwards."""
+
+    hidden: Array
+    bias: Array
+    output: Array
+    direct: Array
+    centre: Array
+    projection: Array
+
+
+RATES = Unknowns(0.01, 0.01, 0.01, 0.01, 0.02, 0.0015)
+PENALTIES_FROM_NOTHING = Unknowns(0.5, 0.0, 0.5, 0.5, 0.0, 4.0)
+PENALTIES_FROM_A_MODEL = Unknowns(5.0, 1.0, 5.0, 5.0, 0.3, 10.0)
+
+
+def blank_readout(deep_channels: int, seed: int) -> Readout:
+    """Return small random weights to learn from."""
+    random = np.random.default_rng(seed)
+    direct = np.zeros((len(VIEWS), len(extended.CHANNELS) + deep_channels))
+    direct[0, len(extended.CHANNELS) :] = 0.3  # or neither factor of the product would move
+    return _as_readout(
+        Unknowns(
+            random.normal(0, 0.2, (UNITS, direct.size)),
+            np.zeros(UNITS),
+            random.normal(0, 0.05, UNITS),
+            direct.ravel(),
+            None,
+            random.normal(0, 0.003, (deep_channels, deep.DIMENSIONS)),
+        )
+    )
+
+
+def _as_readout(unknowns: Unknowns) -> Readout:
+    arrays = {name: getattr(unknowns, name) for name in (*Weights._fields, "projection")}
+    return Readout.from_dict(
+        {name: a.astype(float).round(6).tolist() for name, a in arrays.items()}
+    )
+
+
+def likelihood_and_gradient(
+    unknowns: Unknowns,
+    channels: Array,
+    tokens: tuple[Array, Array] | None,
+    looks: Array,
+    model: AttentionModel,
+) -> tuple[Array, Unknowns]:
+    """Return the bits gained over the centre on (n, h, w) `looks`, and the gradient in nats."""
+    xp = namespace(channels)
+    count, *grid = looks.shape
+    scales = like(channel_weights(model), channels)
+    if tokens is not None:
+        channels = xp.concat(
+            [
+                channels,
+                deep.blend(
+                    deep.project(tokens[0], unknowns.projection, looks.shape[1:]), tokens[1]
+                ),
+            ]
+        )
+    inputs = inputs_of(channels * scales)
+    logits, activity = respond(inputs, Weights(*unknowns[:4]))
+    y, x = np.broadcast_arrays(*(part - 0.5 for part in cell_centres(looks.shape[1:])))
+    retina = like(np.reshape([-0.5 * (y**2 + x**2), y], (2, -1)) / RETINA_WIDTH**2, channels)
+    sharpness = 1 / (LOGIT_SCALE * model.decision.noise)
+    logits = xp.reshape(logits, looks.shape) + xp.reshape(unknowns.centre @ retina, tuple(grid))
+    chances, lapse = softmax(sharpness * logits), model.decision.lapse
+    density = (1 - lapse) * chances + like(
+        lapse * centre_blob(model.saliency, looks.shape[1:]), looks
+    )
+    bits = xp.sum(looks * xp.log2(density / like(centre_density(looks.shape[1:]), looks)))
+
+    explained = looks * (1 - lapse) * chances / density
+    pull = sharpness * (explained - chances * xp.sum(explained, axis=(1, 2), keepdims=True))
+    pull = xp.reshape(pull, (-1,))
+    unit_pull = xp.astype(activity > 0, xp.float32) * pull * unknowns.output[:, None]
+    projection = xp.zeros_like(unknowns.projection)
+    if tokens is not None:
+        projection = _projection_gradient(unknowns, pull, unit_pull, tokens, looks.shape)
+        projection = projection * model.saliency.dinov2
+    return bits, Unknowns(
+        unit_pull @ inputs.T,
+        xp.sum(unit_pull, axis=1),
+        activity @ pull,
+        inputs @ pull,
+        retina @ xp.sum(xp.reshape(pull, (count, -1)), axis=0),
+        projection,
+    )
+
+
+def _projection_gradient(
+    unknowns: Unknowns, pull: Array, unit_pull: Array, tokens: tuple[Array, Array], shape: tuple
+) -> Array:
+    """Carry the gradient back through the views, the blend of key frames and the resize."""
+    xp = namespace(pull)
+    (patches, shares), first, grid = tokens, len(extended.CHANNELS), shape[1:]
+    hidden = xp.reshape(unknowns.hidden.T, (len(VIEWS), -1, UNITS))[:, first:, :]
+    direct = xp.reshape(unknowns.direct, (len(VIEWS), -1, 1))[:, first:, :]
+    views = xp.unstack(xp.reshape(hidden @ unit_pull + direct * pull, (len(VIEWS), -1, *shape)))
+    maps = sum(
+        separable(view, down.transposed, across.transposed)
+        for view, (down, across) in zip(views, view_filters(grid), strict=True)
+    )
+    down, across = map(resampling, patches.shape[1:3], grid)
+    at_patches = separable(deep.blend(maps, shares.T), down.transposed, across.transposed)
+    flat = xp.reshape(at_patches, (at_patches.shape[0], -1))
+    return flat @ xp.reshape(patches, (-1, patches.shape[-1]))
+
+
+class _Standardised(NamedTuple):
+    """The inputs' means and deviations. Steps and penalties apply to weights on z-scores."""
+
+    mean: Array
+    deviation: Array
+
+    @classmethod
+    def of(cls, excerpts: list[Excerpt], deep_channels: int, backend: Backend) -> "_Standardised":
+        frames = [e.channels[:, len(e.times_s) // 2, None].astype(np.float32) for e in excerpts]
+        inputs = np.hstack([inputs_of(frame) for frame in frames[:: -(-len(frames) // 200)]])
+        inputs = inputs.reshape(len(VIEWS), len(extended.CHANNELS), -1)
+        extra = (0, 0), (0, deep_channels)
+        mean = np.pad(inputs.mean(axis=2), extra)
+        deviation = np.pad(inputs.std(axis=2) + LEAST_DEVIATION, extra, constant_values=1)
+        return cls(backend.upload(mean.ravel()), backend.upload(deviation.ravel()))
+
+    def to_scores(self, raw: Unknowns) -> Unknowns:
+        hidden, direct = raw.hidden * self.deviation, raw.direct * self.deviation
+        return raw._replace(hidden=hidden, direct=direct, bias=raw.bias + raw.hidden @ self.mean)
+
+    def to_raw(self, scores: Unknowns) -> Unknowns:
+        hidden, direct = scores.hidden / self.deviation, scores.direct / self.deviation
+        return scores._replace(hidden=hidden, direct=direct, bias=scores.bias - hidden @ self.mean)
+
+    def gradient(self, raw: Unknowns) -> Unknowns:
+        hidden = (raw.hidden - raw.bias[:, None] * self.mean) / self.deviation
+        return raw._replace(hidden=hidden, direct=raw.direct / self.deviation)
+
+
+def _draw(
+    excerpts: Sequence[Excerpt], random: np.random.Generator, backend: Backend
+) -> tuple[Array, tuple[Array, Array] | None, Array]:
+    """Return a few frames' channels, tokens and looks. The looks of a draw sum to 1."""
+    excerpt = excerpts[random.integers(len(excerpts))]
+    counts = excerpt.looks.sum(axis=(1, 2), dtype=float)
+    frames = np.unique(random.choice(len(counts), FRAMES_A_CLIP, p=counts / counts.sum()))
+    channels = excerpt.channels_on(frames, backend)
+    if len(counts) > 1 and random.random() < STILL_SHARE:
+        channels = channels * like(~np.reshape(IS_DYNAMIC, (-1, 1, 1, 1)), channels)
+    looks = excerpt.looks[frames] / (len(frames) * counts[frames, None, None]).astype(np.float32)
+    tokens = None if excerpt.tokens is None else excerpt.deep_tokens(frames, backend)
+    return channels, tokens, backend.upload(looks)
+
+
+def learn_readout(
+    clips: Sequence[ClipExamples], model: AttentionModel, steps: int, backend: Backend, seed: int
+) -> Work[AttentionModel]:
+    """Climb the likelihood by Adam. Each step's partial result is its gain in bits."""
+    xp, random, retina = backend.xp, np.random.default_rng(seed), model.saliency
+    excerpts = [excerpt for clip in clips for excerpt in clip.excerpts]
+    units = _Standardised.of(excerpts, len(model.readout.projection), backend)
+    centre = retina.centre_strength * np.float32([1, retina.centre_y - 0.5])
+    projection = np.array(model.readout.projection, np.float32).reshape(-1, deep.DIMENSIONS)
+    start = Unknowns(*map(backend.upload, (*Weights.of(model.readout), centre, projection)))
+    scores = anchor = units.to_scores(start)
+    penalties = PENALTIES_FROM_A_MODEL
+    mean = square = zeros = Unknowns(*map(xp.zeros_like, scores))
+    if not model.trained_on:
+        scores, anchor, penalties = scores._replace(bias=zeros.bias), zeros, PENALTIES_FROM_NOTHING
+    displays = []
+    if not model.trained_on and not model.readout.projection:
+        displays = search_examples(min(DISPLAYS, steps), model, backend, seed)
+    for step in range(1, steps + 1):
+        raw, drawn = units.to_raw(scores), random.permutation(len(clips))[:CLIPS_A_STEP]
+        bits, gradients = zip(
+            *(
+                likelihood_and_gradient(raw, *_draw(clips[i].excerpts, random, backend), model)
+                for i in drawn
+            ),
+            strict=True,
+        )
+        if displays:
+            channels, _, looks = _draw(displays, random, backend)
+            looks = DISPLAY_WEIGHT * looks
+            gradients += (likelihood_and_gradient(raw, channels, None, looks, model)[1],)
+        pulls = units.gradient(
+            Unknowns(*(sum(g) / len(drawn) for g in zip(*gradients, strict=True)))
+        )
+        pace = (1 - (step - 1) / steps) * (1 - SQUARE_MOMENTUM**step) ** 0.5 / (1 - MOMENTUM**step)
+        moved = []
+        for value, home, pull, m, s, rate, penalty in zip(
+            scores, anchor, pulls, mean, square, RATES, penalties, strict=True
+        ):
+            pull = pull - 2 * penalty / len(clips) * (value - home)
+            m, s = pull + MOMENTUM * (m - pull), pull**2 + SQUARE_MOMENTUM * (s - pull**2)
+            moved.append((value + pace * rate * m / (xp.sqrt(s) + 1e-8), m, s))
+        scores, mean, square = (Unknowns(*part) for part in zip(*moved, strict=True))
+        yield Progress("Fitting the readout", step, steps, float(sum(bits)) / len(drawn))
+    learned = Unknowns(*map(backend.download, units.to_raw(scores)))
+    strength = float(np.clip(learned.centre[0], 0.01, 20))
+    centre_y = float(np.clip(0.5 + learned.centre[1] / strength, 0, 1))
+    retina = replace(retina, centre_strength=strength, centre_y=centre_y)
+    return replace(model, readout=_as_readout(learned), saliency=retina)

@@ -1,0 +1,61 @@
+"""`visattn fit`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from napari_visattn.attention.model_files import DEFAULT
+from napari_visattn.cli.cluster_options import SchedulerOption, WorkersOption
+from napari_visattn.cli.model_options import ModelOption, SetOption, chosen_model
+from napari_visattn.cli.options import DeviceOption, SeedOption, ThreadsOption, WhereOption
+from napari_visattn.studies.fitting_settings import FitSettings
+
+_HELP = {name: description.help for name, _, description in FitSettings.described()}
+
+
+def command(
+    study: Annotated[Path, typer.Argument(help="A study table: video,gaze.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model to write, as .json.")],
+    model: ModelOption = DEFAULT,
+    settings: SetOption = None,
+    folds: Annotated[int, typer.Option(help=_HELP["folds"])] = FitSettings.folds,
+    steps: Annotated[int, typer.Option(help=_HELP["steps"])] = FitSettings.steps,
+    from_scratch: Annotated[bool, typer.Option(help=_HELP["from_scratch"])] = False,
+    where: WhereOption = None,
+    device: DeviceOption = "auto",
+    threads: ThreadsOption = None,
+    seed: SeedOption = 0,
+    scheduler: SchedulerOption = None,
+    workers: WorkersOption = None,
+) -> None:
+    """Learn a model from a study's gaze, and check it on clips that are held back."""
+    from napari_visattn.api.fitting import SCORES_SUFFIX, fit
+    from napari_visattn.cli.progress_bar import progress_bar
+
+    with progress_bar() as report:
+        result = fit(
+            study,
+            chosen_model(model, settings, output),
+            output,
+            where=where,
+            settings=FitSettings(folds, steps, from_scratch),
+            device=device,
+            threads=threads,
+            seed=seed,
+            scheduler=scheduler,
+            workers=workers,
+            report=report,
+        )
+    for note in result.notes:
+        print(note, file=sys.stderr)
+    if len(scores := result.held_back):
+        marked = scores.before_fitted_on_clip.sum()
+        mark = f"  * fitted on {marked} of these clips" * bool(marked)
+        print(f"Mean of {len(scores)} held-back clips, in {output.with_suffix(SCORES_SUFFIX)}:")
+        print(
+            f"  before  NSS {scores.nss_before.mean():.2f}  {scores.ig_before.mean():+.2f} bits{mark}"
+        )
+        print(f"  after   NSS {scores.nss_after.mean():.2f}  {scores.ig_after.mean():+.2f} bits")
+    print(f"Wrote {output}, on {result.device}.")

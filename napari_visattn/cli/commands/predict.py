@@ -1,0 +1,49 @@
+"""`visattn predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from napari_visattn.attention.model_files import DEFAULT
+from napari_visattn.cli.cluster_options import SchedulerOption, WorkersOption
+from napari_visattn.cli.model_options import FrameRateOption, ModelOption, SetOption, chosen_model
+from napari_visattn.cli.options import DeviceOption, SeedOption, ThreadsOption, WhereOption
+from napari_visattn.errors import VisattnError
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_OUTPUT_HELP = (
+    "OUT.npy for the densities, OUT.zarr for every layer, OUT.mp4 for an overlay. For a study "
+    "table, a folder that gets CLIP.npy for each clip."
+)
+
+
+def command(
+    video: Annotated[Path, typer.Argument(help="A video, still, folder of frames or study table.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help=_OUTPUT_HELP)],
+    model: ModelOption = DEFAULT,
+    settings: SetOption = None,
+    frame_rate: FrameRateOption = None,
+    where: WhereOption = None,
+    device: DeviceOption = "auto",
+    threads: ThreadsOption = None,
+    seed: SeedOption = 0,
+    scheduler: SchedulerOption = None,
+    workers: WorkersOption = None,
+) -> None:
+    """Predict where people will look in a video."""
+    from napari_visattn.api.attention import predict_study, write_prediction
+    from napari_visattn.cli.progress_bar import progress_bar
+
+    chosen = chosen_model(model, settings, output)
+    with progress_bar() as report:
+        how: dict = {"device": device, "threads": threads, "seed": seed, "report": report}
+        if video.suffix.lower() in TABLE_SUFFIXES:
+            ran_on = predict_study(
+                video, output, chosen, where=where, scheduler=scheduler, workers=workers, **how
+            )
+        elif where or scheduler or workers:
+            raise VisattnError("--where, --scheduler and --workers need a study table of clips.")
+        else:
+            ran_on = write_prediction(video, output, chosen, frame_rate=frame_rate, **how)
+    print(f"Wrote {output} with the model {chosen.name}, on {ran_on}.")

@@ -1,0 +1,49 @@
+"""`visattn simulate`."""
+
+from typing import Annotated
+
+import typer
+
+from napari_visattn.attention.model_files import DEFAULT
+from napari_visattn.cli.model_options import (
+    FrameRateOption,
+    ModelOption,
+    SetOption,
+    VideoArgument,
+    chosen_model,
+)
+from napari_visattn.cli.options import DeviceOption, OutputOption, SeedOption, ThreadsOption
+
+
+def command(
+    video: VideoArgument,
+    output: OutputOption,
+    observers: Annotated[int, typer.Option(help="How many observers to simulate.")] = 10,
+    model: ModelOption = DEFAULT,
+    settings: SetOption = None,
+    frame_rate: FrameRateOption = None,
+    device: DeviceOption = "auto",
+    threads: ThreadsOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Write synthetic scanpaths drawn from a model, as a gaze table."""
+    from napari_visattn.api.attention import simulate_gaze
+    from napari_visattn.cli.progress_bar import progress_bar
+    from napari_visattn.compute.device import choose_backend
+    from napari_visattn.storage import refuse_input_as_output
+    from napari_visattn.tables.writing import write_table
+
+    refuse_input_as_output(output, [video])
+    with progress_bar() as report:
+        gaze = simulate_gaze(
+            video,
+            chosen_model(model, settings, output),
+            observers,
+            frame_rate=frame_rate,
+            device=device,
+            threads=threads,
+            seed=seed,
+            report=report,
+        )
+    write_table(gaze, output)
+    print(f"Wrote {observers} synthetic scanpaths to {output}, on {choose_backend(device).name}.")

@@ -1,0 +1,37 @@
+"""Options that the commands on attention models share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from napari_visattn.errors import VisattnError
+
+if TYPE_CHECKING:
+    from napari_visattn.attention.model import AttentionModel
+
+VideoArgument = Annotated[Path, typer.Argument(help="A video, a still or a folder of frames.")]
+ModelOption = Annotated[
+    str, typer.Option(metavar="NAME|FILE", help="fitted, paper, deep or a model file.")
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="Change a parameter, such as kalman.adaptive=true."
+    ),
+]
+FrameRateOption = Annotated[
+    float | None, typer.Option(help="Frames a second in a folder of frames.", show_default="25")
+]
+
+
+def chosen_model(model: str, settings: list[str] | None, output: Path) -> "AttentionModel":
+    """Return the model that `--model` and `--set` describe. Its file must not be the output."""
+    from napari_visattn.attention.model_files import load_model
+    from napari_visattn.storage import refuse_input_as_output
+
+    refuse_input_as_output(output, [model])
+    pairs = [setting.partition("=") for setting in settings or ()]
+    if unclear := [name for name, equals, _ in pairs if not equals]:
+        raise VisattnError(f"Set a parameter as NAME=VALUE, not as {unclear[0]}.")
+    return load_model(model).changed({name.strip(): value.strip() for name, _, value in pairs})

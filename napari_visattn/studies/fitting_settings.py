@@ -1,0 +1,26 @@
+"""The choices in fitting a model to a study."""
+
+from dataclasses import dataclass
+
+from napari_visattn.parameters import Parameters, parameter
+
+
+@dataclass(frozen=True)
+class FitSettings(Parameters):
+    """How a model is fitted and checked."""
+
+    folds: int = parameter(
+        5,
+        "Split the clips into this many parts, and score each with a model fitted on the others. "
+        "0 skips the check.",
+        minimum=0,
+        maximum=100,
+    )
+    steps: int = parameter(
+        500, "Gradient steps for the readout.", minimum=1, maximum=100_000, advanced=True
+    )
+    from_scratch: bool = parameter(
+        False,
+        "Forget what the starting model has learned. This needs some twenty varied clips.",
+        advanced=True,
+    )

@@ -1,0 +1,68 @@
+"""Writing a model's prediction for a video, in the form that the output's name asks for."""
+
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from napari_visattn.attention.model import AttentionModel
+from napari_visattn.attention.pipeline import predict
+from napari_visattn.attention.stored_maps import write_densities, write_layers
+from napari_visattn.compute.backend import Backend
+from napari_visattn.compute.cluster import Cluster, map_work
+from napari_visattn.compute.device import Device, choose_backend
+from napari_visattn.errors import VisattnError
+from napari_visattn.media.source import FrameSource
+from napari_visattn.progress import Work
+from napari_visattn.storage import refuse_input_as_output
+from napari_visattn.studies.overlay import write_overlay
+from napari_visattn.studies.study import Clip, Study
+
+SUFFIXES = (".npy", ".zarr", ".mp4")
+
+
+def write_prediction(
+    source: FrameSource,
+    source_path: Path | None,
+    output: Path,
+    model: AttentionModel,
+    backend: Backend,
+    seed: int,
+) -> Work[None]:
+    """Write the densities (`.npy`), every layer (`.zarr`) or an overlay (`.mp4`)."""
+    if (suffix := output.suffix.lower()) not in SUFFIXES:
+        raise VisattnError(f"Cannot write {output}: its name must end in {', '.join(SUFFIXES)}.")
+    with closing(predict(source, model, backend, seed=seed)) as batches:
+        if suffix == ".npy":
+            yield from write_densities(batches, source, output)
+        elif suffix == ".zarr":
+            yield from write_layers(batches, source, output, model, source_path, seed)
+        else:
+            yield from write_overlay(source, output, (d for maps in batches for d in maps.density))
+
+
+def _output_of(clip: Clip, folder: Path) -> Path:
+    if Path(clip.name).name != clip.name:
+        raise VisattnError(f"The clip name {clip.name} cannot be a file's name.")
+    return folder / f"{clip.name}.npy"
+
+
+def _write_clip(
+    folder: Path, model: AttentionModel, device: Device, seed: int, clip: Clip
+) -> Work[str]:
+    backend, output = choose_backend(device), _output_of(clip, folder)
+    refuse_input_as_output(output, clip.inputs)
+    with closing(clip.open_source()) as source:
+        yield from write_prediction(source, clip.path, output, model, backend, seed)
+    return backend.name
+
+
+def write_study_predictions(
+    study: Study, folder: Path, model: AttentionModel, device: Device, seed: int, cluster: Cluster
+) -> Work[str]:
+    """Write `CLIP.npy` for each clip, and return the devices that ran. A bad clip stops no other."""
+    work = partial(_write_clip, folder.absolute(), model, device, seed)
+    results = yield from map_work(work, study.clips, "Predicting", cluster)
+    if problems := [result for result in results if isinstance(result, VisattnError)]:
+        written = f"Wrote {len(results) - len(problems)} of {len(results)} clips."
+        raise VisattnError("\n".join([*map(str, problems), written]))
+    return ", ".join(sorted(set(map(str, results))))
