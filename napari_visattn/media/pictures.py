@@ -72,7 +72,7 @@ class ReadPictures(Pictures):
     def thumbnails(self, names: Sequence[str], shape: Shape, cached: bool) -> Work[np.ndarray]:
         """Read them in turn, which suits a video."""
         identity = self.identity(names) if cached else None
-        key = identity and cache.key("thumbnails", shape, identity)
+        key = cache.key("thumbnails", shape, identity) if identity else None
         if key and (stored := cache.load(key)):
             return stored["thumbnails"]
         thumbnails = np.empty((len(names), *shape, 3), np.uint8)

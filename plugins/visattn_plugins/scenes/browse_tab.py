@@ -31,6 +31,7 @@ class BrowseTab(Column):
         self.lifelog = lifelog
         self._finder = Backstage(panel, lifelog)
         self._pages: list[Page] = []
+        self._state: object = None
         self.view = QComboBox()
         self.view.setToolTip(tooltip("What the map shows. In heat maps, yellow is the most."))
         self.view.addItem(views.MOSAIC)
@@ -50,7 +51,7 @@ class BrowseTab(Column):
             self.cards,
         )
         lifelog.mapped.connect(self._list_views)
-        lifelog.mapped.connect(self._find_scenes)
+        lifelog.mapped.connect(self._follow_map)
         lifelog.privacy_changed.connect(self._find_scenes)
         lifelog.turned.connect(self._follow_page)
 
@@ -64,6 +65,12 @@ class BrowseTab(Column):
             self.view.setCurrentIndex(-1)
             self.view.blockSignals(False)
             self.view.setCurrentIndex(names.index(chosen) if chosen in names else 0)
+
+    def _follow_map(self) -> None:
+        state = self.lifelog.atlases[:1], self.lifelog.learning
+        if state != self._state:
+            self._state = state
+            self._find_scenes()
 
     def _find_scenes(self) -> None:
         atlases, hidden = self.lifelog.atlases[:1], self.lifelog.private

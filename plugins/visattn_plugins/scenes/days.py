@@ -57,7 +57,7 @@ class Days:
         edges = np.linspace(self.first, self.last, per_row + 1)
         for start in range(0, len(undated), per_row):
             images = undated[start : start + per_row]
-            name = "No time" if self.timed else f"From {start + 1:,}"
+            name = f"From {start + 1:,}" if start else "No time" if self.timed else "In order"
             self.rows.append(Day(name, images, edges[: len(images)], edges[1 : len(images) + 1]))
         self.row_of = np.empty(len(collection), np.intp)
         self.start_of, self.stop_of = np.empty((2, len(collection)))

@@ -40,6 +40,7 @@ class Gallery(QListView):
         self.inks = Inks.of(viewer.theme)
         self._tile_width = TILE_WIDTH
         self._following = False
+        self._page = lifelog.whole_page
         # Qt asks the model about every row when it lays them out, so the model is one of its own,
         # of blank rows: a Python one takes ten times as long.
         self._rows = QStringListModel(self)
@@ -131,8 +132,11 @@ class Gallery(QListView):
         self.viewport().update()
 
     def _turn(self) -> None:
+        scrolled = self.verticalScrollBar().value() if self._page is self.lifelog.whole_page else 0
+        self._page = self.lifelog.whole_page
         self._rows.setStringList([""] * len(self.lifelog.page.images))
-        self.scrollToTop()
+        self.doItemsLayout()
+        self.verticalScrollBar().setValue(scrolled)
         self._follow()
 
     def _report_current(self) -> None:

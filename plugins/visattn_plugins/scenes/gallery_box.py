@@ -1,12 +1,12 @@
 """The gallery with its title, a line on what the keys will do, and its buttons."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 from qtpy.QtWidgets import QMenu
 
 from visattn_plugins.scenes import tasks
 from visattn_plugins.scenes.gallery import Gallery
-from visattn_plugins.scenes.layout import Column, Line, add_actions, menu_button
+from visattn_plugins.scenes.layout import Action, Column, Line, add_actions, menu_button
 from visattn_plugins.scenes.lifelog import Lifelog
 from visattn_plugins.scenes.page import counted
 from visattn_plugins.widgets.panel import button, row
@@ -15,9 +15,9 @@ from visattn_plugins.widgets.panel import button, row
 class GalleryBox(Column):
     """Everything that a key does here, a button does too."""
 
-    def __init__(self, lifelog: Lifelog, gallery: Gallery, panorama: Callable[[], object]) -> None:
+    def __init__(self, lifelog: Lifelog, gallery: Gallery, extras: Sequence[Action]) -> None:
         super().__init__(spacing=3)
-        self.lifelog, self.gallery, self._panorama = lifelog, gallery, panorama
+        self.lifelog, self.gallery, self._extras = lifelog, gallery, extras
         self.title, self.hint = Line("heading"), Line("hint")
         self.all_button = button("All", "Show every image again.", lifelog.show_all)
         self.accept_button = button(
@@ -70,7 +70,7 @@ class GalleryBox(Column):
         for group in (
             [
                 ("Look closely\tEnter", self.gallery.inspected.emit),
-                ("Panorama of these images", self._panorama),
+                *self._extras,
                 ("Larger thumbnails", lambda: self.gallery.zoom(2)),
                 ("Smaller thumbnails", lambda: self.gallery.zoom(-2)),
             ],

@@ -97,7 +97,7 @@ class Inspector(QDialog):
         alone = {key: partial(self._on_image, act) for key, act in keys.actions(lifelog).items()}
         alone.pop("A")
         moves = {"Left": partial(lifelog.step, -1), "Right": partial(lifelog.step, 1)}
-        keys.bind_to_widget(self, alone | moves)
+        keys.bind_to_widget(self, {**alone, **moves})
         lifelog.current_changed.connect(self._follow)
         lifelog.mapped.connect(self._explain)
         lifelog.labels_changed.connect(self._read)

@@ -134,6 +134,7 @@ class LabelTab(Column):
             self.estimate.say("Press Suggest or Episodes, then a class's number key.", "hint")
         else:
             summary = predictions.estimate.summary if predictions else ""
-            self.estimate.say(f"{labelled:,} of {len(lifelog.labels):,} labelled. {summary}")
+            done = f"{labelled:,} of {len(lifelog.labels):,} labelled by {lifelog.store.rater}"
+            self.estimate.say(f"{done}. {summary}")
         if predictions is not None:
             self.estimate.setToolTip(tooltip(f"{self.estimate.text()}\n{predictions.method}"))

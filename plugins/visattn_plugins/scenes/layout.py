@@ -22,6 +22,8 @@ from visattn_plugins.scenes.painting import pixmap
 from visattn_plugins.widgets.panel import native
 from visattn_plugins.widgets.text import STYLES, tooltip
 
+Action = tuple[str, Callable[[], object]]
+
 
 class Column(QWidget):
     """Widgets one under the other, with no margin."""
@@ -47,6 +49,7 @@ class Line(QLabel):
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setStyleSheet(STYLES[style])
+        self._opacity = 0.68 if style == "hint" else 1
 
     def say(self, text: str) -> None:
         """Show `text`, and all of it as the tooltip."""
@@ -59,6 +62,7 @@ class Line(QLabel):
             self.text(), Qt.TextElideMode.ElideMiddle, self.width()
         )
         with QPainter(self) as painter:
+            painter.setOpacity(self._opacity)
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
 
 
@@ -99,7 +103,7 @@ def menu_button(text: str, help: str, fill: Callable[[QMenu], object]) -> QPushB
     return made
 
 
-def add_actions(menu: QMenu, actions: Iterable[tuple[str, Callable[[], object]]]) -> None:
+def add_actions(menu: QMenu, actions: Iterable[Action]) -> None:
     """Append entries, whose text may be the user's own."""
     for text, action in actions:
         menu.addAction(menu_text(text)).triggered.connect(lambda _, action=action: action())

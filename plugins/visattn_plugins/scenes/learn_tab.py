@@ -72,6 +72,8 @@ class LearnTab(Column):
         )
         lifelog.mapped.connect(self._follow_map)
         self.runner.busy_changed.connect(self._follow_map)
+        # What a cancelled run leaves is a map like any other.
+        self.runner.cancelled.connect(lifelog.mapped)
         self._follow_map()
 
     def learn(self, start: Epitome | None = None) -> None:

@@ -20,6 +20,7 @@ class Lifelog(QObject):
 
     `atlases` holds the map, then the one beside it if there is one. `labels` and `predicted`
     are positions in `classes`, or -1. `current` is the image whose place and time are marked.
+    `page` is `whole_page` without the images that privacy hides.
     """
 
     mapped = Signal()
@@ -46,14 +47,10 @@ class Lifelog(QObject):
 
     def show(self, page: Page, *, current: int | None = None, select: bool = False) -> None:
         """Turn the gallery to `page`, at the image `current`, or with `select` at its first."""
-        self._whole_page = page
+        self.whole_page = page
         self._filter_page()
-        images = self.page.images
-        self.selected = images[:1] if select else NO_IMAGES
-        self.current = int(images[0]) if select and len(images) else current
-        self.turned.emit()
-        self.selection_changed.emit()
-        self.current_changed.emit()
+        selected = self.page.images[:1] if select else NO_IMAGES
+        self._announce(selected, next(iter(selected.tolist()), current))
 
     def show_all(self) -> None:
         """Show every image, in capture order."""
@@ -63,7 +60,7 @@ class Lifelog(QObject):
     @property
     def shows_all(self) -> bool:
         """Whether nothing has been picked out."""
-        return self._whole_page is self.everything
+        return self.whole_page is self.everything
 
     def select(self, images: np.ndarray, current: int | None) -> None:
         """Select some of the page's images."""
@@ -135,6 +132,8 @@ class Lifelog(QObject):
             return
         done = f"Marked {counted(len(images))} {'private' if private else 'not private'}"
         self.act(lambda: self.labelling.set_private(images, private), done)
+        if not len(self.page.images):
+            self.turn_page()
 
     def undo(self) -> None:
         """Undo this rater's latest action."""
@@ -182,7 +181,7 @@ class Lifelog(QObject):
         private = self.private
         self._read_labels()
         if not np.array_equal(private, self.private):
-            self.show(self._whole_page)
+            self._drop_hidden()
             self.privacy_changed.emit()
         self.labels_changed.emit()
 
@@ -198,7 +197,7 @@ class Lifelog(QObject):
         self.atlases[side : side + 1] = [] if atlas is None else [atlas]
         if self.page.region is not None and self.page.region.side == side:
             # The images stay, but their region belonged to the map that has gone.
-            self._whole_page = dataclasses.replace(self._whole_page, region=None)
+            self.whole_page = dataclasses.replace(self.whole_page, region=None)
             self._filter_page()
         self.mapped.emit()
 
@@ -219,10 +218,24 @@ class Lifelog(QObject):
         self.episodes = self.labelling.episodes()
         self.predicted = self.positions(self.predictions)
 
+    def _drop_hidden(self) -> None:
+        """Show the same page under the new private flags, keeping the user's place in it."""
+        images, selecting = self.page.images, len(self.selected) > 0
+        onward = images[np.logical_or.accumulate(images == self.current)]
+        onward = onward[self.private[onward] == self.page.private][:1]
+        self._filter_page()
+        self._announce(onward if selecting else NO_IMAGES, next(iter(onward.tolist()), None))
+
+    def _announce(self, selected: np.ndarray, current: int | None) -> None:
+        self.selected, self.current = selected, current
+        self.turned.emit()
+        self.selection_changed.emit()
+        self.current_changed.emit()
+
     def _filter_page(self) -> None:
-        images = np.asarray(self._whole_page.images, np.intp)
-        shown = images[self.private[images] == self._whole_page.private]
-        self.page = dataclasses.replace(self._whole_page, images=shown)
+        images = np.asarray(self.whole_page.images, np.intp)
+        shown = images[self.private[images] == self.whole_page.private]
+        self.page = dataclasses.replace(self.whole_page, images=shown)
 
     def _retrace(self, step: Callable[[], object], title: str | None, done: str, verb: str) -> None:
         if title is None:

@@ -15,7 +15,7 @@ WIDTH = 1000
 MARGIN = 0.07
 GAP = 0.03
 ROLES = ("map", "selection", "classes", "chosen image")
-CLEAR = np.zeros((2, 2, 4), np.uint8)
+HELP = "click for the images at a place, drag with <Shift> for a region"
 
 
 class MapLayers:
@@ -24,8 +24,8 @@ class MapLayers:
     def __init__(self, viewer: Any, lifelog: Lifelog, side: int) -> None:
         self.viewer, self.lifelog, self.side = viewer, lifelog, side
         self.left = side * WIDTH * (1 + 2 * MARGIN + GAP)
-        self.layers: dict[str, Image] = {}
-        self._blank: set[str] = set()
+        self.layers = {role: self._add(role) for role in ROLES}
+        viewer.layers.selection.active = self.layers["map"]
 
     @property
     def shape(self) -> Shape:
@@ -42,24 +42,21 @@ class MapLayers:
 
     def holds(self, position: Any) -> bool:
         """Return whether a canvas position is on this map or its margin, and the map is shown."""
-        layer = self.layers.get("map")
-        if layer is None or layer not in self.viewer.layers or not layer.visible:
+        layer = self.layers["map"]
+        if layer not in self.viewer.layers or not layer.visible:
             return False
         place, margin = self.to_epitome(position), MARGIN * self.shape[1]
         return bool(((place >= -margin) & (place <= np.add(self.shape, margin))).all())
 
     def show(self, role: str, picture: np.ndarray | None) -> None:
         """Put a picture from `with_margin` in one of `ROLES`, or clear it with None."""
-        if not self.layers:
-            self._create()
         layer = self.layers[role]
-        if picture is None:
-            if role not in self._blank:
-                self._blank.add(role)
-                self._place(layer, CLEAR)
-            return
-        self._blank.discard(role)
-        self._place(layer, picture)
+        if picture is not None and (role == "map" or picture.shape != layer.data.shape):
+            self._place(layer, picture)
+        elif picture is not None or layer.data.any():
+            # Several times quicker than new data, for which napari makes a thumbnail and extents.
+            layer.data[...] = 0 if picture is None else picture
+            layer.refresh(thumbnail=False, extent=False)
 
     def restore(self) -> None:
         """Put back any layer that the user deleted."""
@@ -72,17 +69,15 @@ class MapLayers:
         for layer in self.layers.values():
             if layer in self.viewer.layers:
                 self.viewer.layers.remove(layer)
-        self.layers.clear()
 
-    def _create(self) -> None:
-        for role in ROLES:
-            name = role.capitalize() + (" 2" if self.side else "")
-            layer = Image(CLEAR, rgb=True, name=name, interpolation2d="linear")
-            bind_to_layer(layer, self.lifelog)
-            self._place(layer, CLEAR)
-            self.layers[role] = self.viewer.add_layer(layer)
-        self._blank = set(ROLES)
-        self.viewer.layers.selection.active = self.layers["map"]
+    def _add(self, role: str) -> Image:
+        name, clear = role.capitalize() + (" 2" if self.side else ""), np.zeros((2, 2, 4), np.uint8)
+        layer = Image(clear, rgb=True, name=name, interpolation2d="linear")
+        bind_to_layer(layer, self.lifelog)
+        self._place(layer, clear)
+        self.viewer.add_layer(layer)
+        layer.help = HELP
+        return layer
 
     def _place(self, layer: Image, picture: np.ndarray) -> None:
         margin = MARGIN * WIDTH

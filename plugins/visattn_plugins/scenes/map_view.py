@@ -55,11 +55,6 @@ class MapView(QObject):
     def set_drawing(self, drawing: bool) -> None:
         """Make a plain drag draw a region, or move the canvas again."""
         self._drawing = drawing
-        for side in self.sides:
-            for layer in side.layers.values():
-                layer.mouse_pan = not drawing
-        if drawing:
-            self._select_map()
 
     def remove(self) -> None:
         """Take every layer out of the viewer."""
@@ -89,14 +84,20 @@ class MapView(QObject):
             return
         drawing = self._drawing or "Shift" in event.modifiers
         places, start, moved = [side.to_epitome(event.position)], np.array(event.pos), False
-        yield
-        while event.type == "mouse_move" and side in self.sides:
-            moved |= np.abs(event.pos - start).max() > CLICK_PX
-            if drawing and moved:
-                places.append(side.to_epitome(event.position))
-                self._draw_outline(side.side, np.array(places))
+        camera, pans = viewer.scene.camera, viewer.scene.camera.mouse_pan
+        camera.mouse_pan = pans and not drawing
+        try:
             yield
+            while event.type == "mouse_move" and side in self.sides:
+                moved |= np.abs(event.pos - start).max() > CLICK_PX
+                if drawing and moved:
+                    places.append(side.to_epitome(event.position))
+                    self._draw_outline(side.side, np.array(places))
+                yield
+        finally:
+            camera.mouse_pan = pans
         if side in self.sides and (drawing or not moved):
+            places += [side.to_epitome(event.position)] if moved else []
             self.pick(side.side, np.array(places))
 
     def _follow_maps(self) -> None:
@@ -107,8 +108,6 @@ class MapView(QObject):
             self.viewer.reset_view()
         while len(self.sides) < count:
             self.sides.append(MapLayers(self.viewer, self.lifelog, len(self.sides)))
-            self.sides[-1].show("map", None)
-            self.set_drawing(self._drawing)
             self.viewer.reset_view()
         self._draw_map()
         self._draw_selection()

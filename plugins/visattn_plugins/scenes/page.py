@@ -78,7 +78,7 @@ def described(labelling: "Labelling", image: int) -> list[str]:
     collection = labelling.collection
     name, (height, width) = collection.names[image], collection.shapes[image]
     lines = [name, f"{when(collection, image)}, {width} × {height}"]
-    if label := labelling.store.labels().get(name):
+    if label := labelling.store.label(name):
         given = f"{datetime.fromisoformat(label.time).astimezone():%Y-%m-%d %H:%M}"
         lines.append(f"{label.name}: by {label.rater} ({label.source}), {given}")
     return lines

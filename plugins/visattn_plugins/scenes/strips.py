@@ -28,7 +28,7 @@ def strip(
         mark[:-1, lit], film[:, ~lit, 3] = MARK.getRgb(), UNPICKED_ALPHA
     # A gap parts the episodes, unless it would be all that there is of one.
     gaps = starts & ~np.roll(starts, -1)
-    pixels[MARK_HEIGHT:, (images < 0) | gaps] = 0
+    film[:, gaps | (images < 0)] = band[:, images < 0] = 0
     return pixels
 
 

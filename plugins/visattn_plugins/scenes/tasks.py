@@ -95,18 +95,16 @@ def show_review(lifelog: Lifelog, count: int, first: int = 0) -> None:
         return
     names = list(lifelog.classes)
     for at in np.roll(np.arange(len(names)), -first).tolist():
-        if names[at] not in predictions.classes:
-            continue
         images = lifelog.labelling.review(predictions, names[at], count)
         if len(images):
             following = partial(_review_on, lifelog, count, at)
             title = f"Predicted as {names[at]}"
             lifelog.show(Page(images, title, under_review=predictions, following=following))
             return
-    if (lifelog.labels >= 0).any():
+    if (predictions.predicted >= 0).any():
         lifelog.show(Page(np.empty(0, np.intp), "No predictions are left to review"))
     else:
-        lifelog.said.emit("Label a few images first: predictions need examples.", "warning")
+        lifelog.said.emit("Predictions need labels of at least two classes.", "warning")
 
 
 def show_mistakes(lifelog: Lifelog) -> None:

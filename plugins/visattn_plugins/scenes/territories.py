@@ -14,7 +14,7 @@ from visattn_plugins.scenes.painting import class_colours, ink_on, rgba_of
 TINT_ALPHA = 38
 BORDER_PX = 3
 DASH_PX = 7
-DOTS_ACROSS = 22
+DOT_SPACING_PX = 36
 TAG_PX = 17
 LONGEST_TAG_PX = 170
 
@@ -24,7 +24,8 @@ def draw_territories(
 ) -> None:
     """Outline where each class prevails, and put a dot wherever a person has given a label.
 
-    A territory is solid once people have labelled most of its class's images.
+    A territory is solid once people have labelled most of its class's images, and then needs no
+    dots of its own colour.
     """
     best_known, colours = np.where(labels >= 0, labels, predicted), class_colours(classes)
     given, known = (
@@ -44,7 +45,7 @@ def draw_territories(
     sheet.pixels[rows[inked], columns[inked], 3] = 255
     with _painter(sheet) as painter:
         painter.setPen(QPen(QColor("white"), 1.5))
-        for place, position in _dots(sheet, labels, len(classes)):
+        for place, position in _dots(sheet, labels, np.where(settled[winner], winner, -1)):
             painter.setBrush(QColor(*colours[position].tolist()))
             painter.drawEllipse(QPointF(*place[::-1]), 4.5, 4.5)
         for position, place in capitals.items():
@@ -99,15 +100,14 @@ def _contest(
     return winner, {at: peak for at, peak in peaks.items() if winner[*peak.astype(int)] == at}
 
 
-def _dots(sheet: Sheet, labels: np.ndarray, classes: int) -> list[tuple[np.ndarray, int]]:
-    """Return a place and class for at most one labelled image of each class in each small cell."""
+def _dots(sheet: Sheet, labels: np.ndarray, solid: np.ndarray) -> list[tuple[np.ndarray, int]]:
+    """Return the place and class of one label in each small cell, unless `solid` shows it there."""
     images = np.flatnonzero((labels >= 0) & np.isfinite(sheet.atlas.centres[:, 0]))
-    places = sheet.atlas.centres[images]
-    rows, columns = (places * DOTS_ACROSS / sheet.shape.max()).astype(int).T
-    _, kept = np.unique(
-        (rows * DOTS_ACROSS + columns) * classes + labels[images], return_index=True
-    )
-    return list(zip(places[kept] * sheet.zoom, labels[images[kept]], strict=True))
+    places = sheet.atlas.centres[images] * sheet.zoom
+    unshown = solid[*places.astype(int).T] != labels[images]
+    images, places = images[unshown], places[unshown]
+    _, kept = np.unique(places // DOT_SPACING_PX @ (solid.shape[1], 1), return_index=True)
+    return list(zip(places[kept], labels[images[kept]], strict=True))
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QTabBar
 
 from napari_visattn.epitome.atlas import Atlas
 from napari_visattn.scenes.labelling import Labelling
+from visattn_plugins.docks import keep_under_canvas
 from visattn_plugins.scenes import keys
 from visattn_plugins.scenes.browse_tab import BrowseTab
 from visattn_plugins.scenes.files_tab import FilesTab
@@ -46,7 +47,11 @@ class Workspace(Panel):
         self.label = LabelTab(lifelog, self, self.gallery)
         self.raters = RatersTab(lifelog)
         self.files = FilesTab(lifelog, self, self.map, self.days.timeline)
-        self.gallery_box = GalleryBox(lifelog, self.gallery, self.files.show_panorama)
+        extras = [
+            ("Panorama of these images", self.files.show_panorama),
+            ("Show the timeline", self._show_timeline),
+        ]
+        self.gallery_box = GalleryBox(lifelog, self.gallery, extras)
         self.tabs = {
             "Learn": self.learn,
             "Browse": self.browse,
@@ -76,11 +81,7 @@ class Workspace(Panel):
 
     def begin(self, atlas: Atlas | None) -> None:
         """Show a stored map, or start to learn one."""
-        dock = self.viewer.window.add_dock_widget(self.days, name=TIMELINE, area="bottom")
-        # The side docks keep the window's full height, which a small screen needs.
-        window = dock.parent()
-        window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
-        window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
+        self._show_timeline()
         self._sync.start()
         if atlas is None:
             self.learn.learn()
@@ -104,6 +105,12 @@ class Workspace(Panel):
             self.viewer.window.remove_dock_widget(self.days)
         self.days.deleteLater()
         self.deleteLater()
+
+    def _show_timeline(self) -> None:
+        if self.days.parent() is None:
+            dock = self.viewer.window.add_dock_widget(self.days, name=TIMELINE, area="bottom")
+            keep_under_canvas(dock)
+        self.days.parent().show()
 
     def _show_tab(self) -> None:
         front = list(self.tabs.values())[self.bar.currentIndex()]

@@ -33,7 +33,7 @@ class Driver:
         while calm < (1 if until else 3):
             assert time.monotonic() < deadline
             QApplication.processEvents()
-            time.sleep(0.002)
+            time.sleep(0.002 if until else 0.01)
             calm = calm + 1 if (until() if until else self.dock.idle) else 0
 
     def click(self, widget, point=None, modifier=PLAIN):

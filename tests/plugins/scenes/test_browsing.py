@@ -1,11 +1,16 @@
+import gc
 import shutil
+import threading
+import weakref
 
+import napari
 import numpy as np
 from PIL import Image
 from qtpy.QtCore import QPoint, Qt
 
 from napari_visattn.epitome import torus
 from visattn_plugins.scenes import loading, views
+from visattn_plugins.scenes.opening import open_scenes
 from visattn_plugins.scenes.picture import PictureWindow
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -151,3 +156,18 @@ def test_closing_anything_in_the_middle_of_a_run(empty, folder, monkeypatch):
     viewer.window.remove_dock_widget(user.dock)
     assert not viewer.layers
     assert not viewer.window.dock_widgets
+
+
+def test_closing_the_window_in_the_middle_of_a_run(qtbot, folder):
+    viewer = napari.Viewer(show=False)
+    dock = open_scenes(viewer, folder)
+    while dock.workspace is None:
+        qtbot.wait(10)
+    dock.workspace.learn.form.controls["passes"].value = 1000
+    dock.workspace.learn.learn()
+    collection = weakref.ref(dock.workspace.lifelog.collection)
+    del dock
+    viewer.close()
+    del viewer
+    qtbot.waitUntil(lambda: not any(t.name.startswith("visattn") for t in threading.enumerate()))
+    qtbot.waitUntil(lambda: gc.collect() >= 0 and collection() is None, timeout=20_000)

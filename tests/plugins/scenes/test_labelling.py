@@ -157,6 +157,7 @@ def test_private_images_leave_every_picture_and_boxes_are_blurred(empty, answer,
     user.click_item(space.gallery, 29, SHIFT)
     user.press("p")
     assert lifelog.page.images.tolist() == [*range(10), *range(30, 40)]
+    assert lifelog.selected.tolist() == [30]
     for view in (1, 0):
         space.browse.view.setCurrentIndex(view)
         user.wait()
@@ -172,6 +173,12 @@ def test_private_images_leave_every_picture_and_boxes_are_blurred(empty, answer,
     user.wait()
     assert np.allclose(lifelog.store.boxes("frame000000"), [(8, 8, 40, 32)], atol=0.2)
     assert picture.pixels[9:31, 9:39, 1].std() < 0.7 * images[0, 9:31, 9:39, 1].std()
+    user.focus(inspector.nearest)
+    user.press("z", CONTROL)
+    assert not lifelog.store.boxes("frame000000")
+    user.press("z", CONTROL | SHIFT)
+    user.press([Qt.Key.Key_Right])
+    assert lifelog.current == 1
     inspector.close()
 
     user.tab("Files")
