@@ -9,7 +9,6 @@ from typing import Literal, Self, TypeAlias
 import cv2
 import numpy as np
 
-
 from napari_visattn import cache
 from napari_visattn.compute.threads import single_threaded_blas, thread_count
 from napari_visattn.features import dinov2

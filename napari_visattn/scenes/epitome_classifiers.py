@@ -28,7 +28,7 @@ MAPPED_AT_ONCE = 2048
 def paper_parameters(kind: Kind) -> EpitomeParameters:
     """Return the paper's model, with 5 stels and 14 image areas, set for few images."""
     return EpitomeParameters(
-        kind, area=14, stels=5, cohesion=0, passes=12, variance_floor=0.004, pseudocount=0.03
+        kind, area=14, stels=5, cohesion=0, balance=1, variance_floor=0.004, pseudocount=0.03
     )
 
 
@@ -63,6 +63,7 @@ def by_mapping(
     for start in range(0, len(images), MAPPED_AT_ONCE):
         yield Progress("Mapping images", start, len(images))
         batch = images[start : start + MAPPED_AT_ONCE]
+        # Looks have no say now, but must be as wide as those that the epitome learned.
         batch = replace(batch, looks=np.zeros((len(batch), known.looks.shape[1]), np.float32))
         chances.append(
             position_posterior(epitome, batch, backend).reshape(len(batch), -1) @ class_at
@@ -113,16 +114,13 @@ def _held_out_terms(
     for number, fold in enumerate(folds if len(folds) > 1 else []):
         first, *others = shares[:number] + shares[number + 1 :]
         without = replace(epitome, statistics=sum(others, first).apply(backend.download))
-        terms[fold] = free_energy_terms(_unsteered(without), images[fold], backend)
+        terms[fold] = free_energy_terms(without, images[fold], backend)
     return terms
 
 
 def _unsteered(epitome: Epitome) -> Epitome:
     """Make p(ℓ) uniform. Learning steers images to unused places, which would hide a match."""
-    statistics = replace(epitome.statistics, looks=np.ones_like(epitome.statistics.looks))
-    return replace(
-        epitome, parameters=replace(epitome.parameters, cohesion=0), statistics=statistics
-    )
+    return replace(epitome, parameters=replace(epitome.parameters, cohesion=0, balance=0))
 
 
 def by_free_energy(terms: np.ndarray) -> np.ndarray:

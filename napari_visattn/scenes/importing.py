@@ -32,6 +32,10 @@ def read_labels(path: PathLike, collection: Collection) -> pd.DataFrame:
             f"{path} has a confidence column, so it seems to hold predictions: "
             "remove that column to use its rows as labels."
         )
+    else:
+        # A typed table's "Kitchen" is its "kitchen". An export's classes are spelled as meant.
+        usual = {name.casefold(): name for name in table["label"].value_counts().index[::-1]}
+        table["label"] = [usual[name.casefold()] for name in table["label"]]
     return match_labels(table, collection, str(path))
 
 

@@ -103,7 +103,8 @@ def test_an_order_that_follows_the_light_and_not_the_classes_does_no_harm():
     truth, light = SCATTERED[:600], np.arange(600) // 300
     features = clusters(truth, 1.5) + clusters(light, 0, seed=5)
     labels, mixing = some(truth, 60), np.random.default_rng(0).permutation(600)
-    assert (ordered := likeness_of(features)).chain is not None
+    ordered = likeness_of(features)
+    assert ordered.chain is not None
     right = (auto.classify(ordered, labels).predicted == truth).mean()
     mixed = auto.classify(likeness_of(features[mixing]), labels[mixing])
     assert right > (mixed.predicted == truth[mixing]).mean() - 0.02

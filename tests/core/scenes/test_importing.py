@@ -53,6 +53,11 @@ def test_what_is_unclear_is_refused(tmp_path, text, message):
         read(tmp_path, text)
 
 
+def test_a_class_typed_in_another_case_is_the_same_class(tmp_path):
+    labels = read(tmp_path, "file,label\ntop.jpg,Car\ncar/a.jpg,car\ncar/b.jpg,car\n")
+    assert set(labels.values()) == {"car"}
+
+
 def test_top_level_folders_name_the_classes():
     assert folder_labels(COLLECTION)["label"].tolist() == ["car", "car", "desk"]
 
