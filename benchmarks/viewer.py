@@ -221,7 +221,7 @@ def main() -> None:
             "usual": lambda: usual(dock, *clip),
             "large": lambda: large(dock, Path(folder)),
             "cycles": lambda: cycles(dock, *sample),
-            "error": lambda: warm_error(sorted(clip[0].parent.glob(f"*{clip[0].suffix}"))[:8]),
+            "error": lambda: warm_error(sorted(clip[0].parent.glob(f"*{clip[0].suffix}"))[::6]),
         }
         for name in [options.only] if options.only else parts:
             parts[name]()

@@ -11,10 +11,11 @@ from napari_visattn.attention.kalman import steady_gain
 from napari_visattn.attention.live_stage import Arrays, Stage
 from napari_visattn.attention.model import STEP_S, AttentionModel
 from napari_visattn.attention.pipeline import Pipeline, first_changed_stage, frame_interval_s
+from napari_visattn.attention.stored_maps import StoredMaps
 from napari_visattn.compute.backend import Backend
 from napari_visattn.media.source import FrameSource
 
-BLOCK_FRAMES, GPU_BLOCK_FRAMES = 8, 32
+BLOCK_FRAMES, GPU_BLOCK_FRAMES, STORED_BLOCK_FRAMES = 8, 32, 64
 CHANNELS_ROOM, MAPS_ROOM = 160 << 20, 32 << 20
 CHANNELS_MEMORY_S, EYES_MEMORY_S, LONGEST_WARM_UP_S = 1.0, 1.0, 10.0
 FORGOTTEN = 0.01
@@ -59,6 +60,25 @@ class _PipelineStep:
 
     def fork(self) -> "_PipelineStep":
         return replace(self, pipeline=self.pipeline.fork())
+
+
+@dataclass(frozen=True)
+class _StoredStep:
+    stored: StoredMaps
+
+    def __call__(self, frames: range, inputs: Arrays) -> Arrays:
+        return {
+            name: layer[frames.start : frames.stop] for name, layer in self.stored.layers.items()
+        }
+
+    def fork(self) -> "_StoredStep":
+        return self
+
+
+def stored_stage(stored: StoredMaps) -> Stage:
+    """Return one stage that reads every layer of a stored prediction."""
+    frames = range(0, len(stored.times_s), STORED_BLOCK_FRAMES)
+    return Stage(partial(_StoredStep, stored), None, frames, 0, 4 * MAPS_ROOM)
 
 
 def kalman_memory_s(model: AttentionModel, interval_s: float) -> float:

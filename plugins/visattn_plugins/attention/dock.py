@@ -6,7 +6,7 @@ from typing import Any
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QDoubleSpinBox, QMenu, QPushButton
 
-from napari_visattn.attention.live_model import ModelStages
+from napari_visattn.attention.live_model import ModelStages, stored_stage
 from napari_visattn.compute.device import choose_backend
 from napari_visattn.media.timing import frame_rate
 from visattn_plugins.attention.comparison import Comparison
@@ -14,7 +14,7 @@ from visattn_plugins.attention.drops import DropCatcher
 from visattn_plugins.attention.inputs import Inputs
 from visattn_plugins.attention.maps_runner import MapsRunner, Plan
 from visattn_plugins.attention.model_box import ModelBox
-from visattn_plugins.attention.model_layers import ModelLayers
+from visattn_plugins.attention.model_layers import PARTICLES, ModelLayers
 from visattn_plugins.attention.observers import Observers
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.attention.tracks import NSS
@@ -107,11 +107,18 @@ class AttentionDock(Panel):
             self._compute()
 
     def _compute(self) -> None:
-        source, model, device = self.session.source, self.session.model, self.session.device
-        if source is None:
+        opened, model, device = self.session.opened, self.session.model, self.session.device
+        if opened is None:
             return
+        source, stored = opened.source, opened.stored
+        # A store has no channels or particles, and no maps for other parameters.
+        extras = self.maps.wants_first_stage or self.session.canvas.get(PARTICLES) is not None
+        if stored is not None and (extras or model != stored.model):
+            stored = None
 
         def build() -> Plan:
+            if stored is not None:
+                return Plan([stored_stage(stored)], choose_backend("cpu"), model.trained_on)
             stages = ModelStages.build(source, model, choose_backend(device), self._stages)
             self._stages = stages
             return Plan.of_model(stages)

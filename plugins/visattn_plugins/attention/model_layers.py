@@ -72,7 +72,7 @@ class ModelLayers:
         self._channels.add(name)
         self._show_channel(name).visible = True
         self._maps.wants_first_stage = True
-        self._maps.follow()
+        self._session.tune(self._session.model)
 
     def show_heat(self, *, only_if_shown: bool = False) -> None:
         """Add a layer for where the observers looked on each frame."""

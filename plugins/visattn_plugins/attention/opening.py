@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from napari_visattn.attention.grid import grid_shape
+from napari_visattn.attention.stored_maps import StoredMaps, open_maps
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.aligned import AlignedGaze
 from napari_visattn.gaze.aligning import align
@@ -29,7 +31,7 @@ class Opened:
     study: Study | None = None
     clip_name: str = ""
     layer: Any = None
-    stored: Any = None
+    stored: StoredMaps | None = None
     gaze_files: tuple[Path, ...] = ()
     gaze: AlignedGaze | None = None
     problem: VisattnError | None = None
@@ -46,19 +48,37 @@ def open_study(path: PathLike) -> Work[Opened]:
     return (yield from open_clip(read_study(path)))
 
 
+def open_stored(path: Path, gaze_files: Sequence[Path]) -> Work[Opened]:
+    """Open a stored prediction on its video, which is where it was or else beside it."""
+    yield Progress(f"Reading {path.name}", 0, 0)
+    stored = open_maps(path)
+    if (video := stored.source_path) is None:
+        raise VisattnError(f"{path} was made from an array, so it has no video to be shown on.")
+    if not video.exists() and not (video := path.with_name(video.name)).exists():
+        raise VisattnError(f"{path} was made from {video.name}, which has moved: put it beside it.")
+    return (yield from open_clip(study_of(video, gaze_files), stored=stored))
+
+
 def open_sample_study() -> Work[Opened]:
     """Open the first clip of the synthetic study."""
     yield Progress("Making the synthetic sample", 0, 0)
     return (yield from open_study(sample_study()))
 
 
-def open_clip(study: Study, name: str | None = None) -> Work[Opened]:
+def open_clip(
+    study: Study, name: str | None = None, stored: StoredMaps | None = None
+) -> Work[Opened]:
     """Open one clip, and hand over its pictures as a partial result while its gaze is read."""
     clip = study.clips[0] if name is None else study.clip(name)
     yield Progress(f"Opening {clip.path.name}", 0, 0)
     source = clip.open_source()
     source.frame(0)
-    opened = of_clip(source, study, clip)
+    if stored is not None and stored.layers["density"].shape != (
+        len(source),
+        *grid_shape(source.shape),
+    ):
+        raise VisattnError(f"{clip.path} has changed since these maps were made from it.")
+    opened = replace(of_clip(source, study, clip), stored=stored)
     yield Progress("Reading gaze", 0, 0, opened)
     return (yield from with_gaze(opened))
 

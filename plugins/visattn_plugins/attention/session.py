@@ -117,6 +117,8 @@ class Session:
         kind = kind_of(path)
         if kind == "gaze":
             self.add_gaze([path, *files])
+        elif kind == "maps":
+            self.load(opening.open_stored(path, files or self.waiting_gaze))
         elif kind == "study" and files:
             raise VisattnError(f"{path} is a study table, which names its own gaze files.")
         elif kind == "study":
@@ -273,6 +275,8 @@ class Session:
             self.canvas.clear()
         else:
             self.waiting_gaze, self._hidden_observers = (), set()
+            if opened.stored is not None:
+                self.set_model(opened.stored.model)
             self.canvas.show_source(opened.source, opened.layer)
         self.opened = opened
         self.source_changed.emit()

@@ -1,9 +1,11 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import zarr
 from napari.qt import QtViewer
 from npe2 import PluginManifest
 from PIL import Image
@@ -11,6 +13,7 @@ from qtpy.QtCore import QMimeData, QPointF, Qt, QUrl
 from qtpy.QtGui import QDropEvent
 
 import visattn_plugins
+from napari_visattn.api.attention import write_prediction
 from napari_visattn.gaze.readers.suffixes import GAZE_SUFFIXES
 from napari_visattn.media.suffixes import VIDEO_SUFFIXES
 from visattn_plugins.file_kinds import kind_of
@@ -133,6 +136,25 @@ def test_a_layer_of_the_users_keeps_its_place_and_gets_maps(viewer, session, doc
     settle(viewer)
     assert own in viewer.layers
     assert own.data is pictures
+
+
+def test_stored_maps_are_shown_as_stored(viewer, session, dock, files, tmp_path, settle):
+    video, store = Path(shutil.copy(files / "three.mp4", tmp_path)), tmp_path / "maps.zarr"
+    write_prediction(video, store, "paper")
+    zarr.open_group(store)["saliency"][3] = 7
+    open_paths(viewer, [store, files / "three.csv"])
+    settle(viewer)
+    assert session.model.name == "paper"
+    assert (viewer.layers["saliency"].data[3] == 7).all()
+    assert np.isfinite(session.tracks["NSS"].values).all()
+    dock.model_box.form.controls["decision.noise"].value = 0.5
+    settle(viewer)
+    assert viewer.layers["saliency"].data[3].max() < 7
+
+    shutil.copy(files / "two.mp4", video)
+    open_paths(viewer, [store])
+    settle(viewer)
+    assert "has changed" in dock.inputs.loader.note.text()
 
 
 def test_a_still_shows_every_fixation(viewer, session, tmp_path, settle):
