@@ -57,7 +57,7 @@ def playbacks(viewing: Viewing, source: FrameSource, alignment: Alignment) -> li
         if not len(starts_s):
             raise AlignmentNeededError(
                 f"{recording.path} has no message {message} in the trial that showed "
-                f"{source.name}: correct start_message.",
+                f"{source.name}: correct start_message{_examples(recording)}.",
                 "start_message",
             )
         return [_from_start(starts_s.min(), f"the message {message}")]
@@ -78,7 +78,7 @@ def playbacks(viewing: Viewing, source: FrameSource, alignment: Alignment) -> li
         return [_from_start(first_s, "the first sample")]
     raise AlignmentNeededError(
         f"{recording.path} does not say when {source.name} began: "
-        "set start_message, or set start to first sample.",
+        f"set start to first sample, or set start_message{_examples(recording)}.",
         "start",
     )
 
@@ -86,6 +86,13 @@ def playbacks(viewing: Viewing, source: FrameSource, alignment: Alignment) -> li
 def start_message(alignment: Alignment, source: FrameSource) -> str:
     """Return the words of the start message for this video."""
     return alignment.start_message.replace("{video}", Path(source.name).stem).strip()
+
+
+def _examples(recording: Recording) -> str:
+    """Return some of the trial's messages, leaving out the tracker's own settings."""
+    texts = recording.messages.text
+    texts = texts[~texts.str.match(r"!|[A-Z_]*(COORDS|RECCFG|ELCL|THRESHOLDS|VALIDATE|TRIALID)")]
+    return f" (it logs {', '.join(texts.str[:40].unique()[:4])})" if len(texts) else ""
 
 
 def _from_start(start_s: float, basis: str) -> Playback:

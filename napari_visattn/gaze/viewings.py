@@ -123,11 +123,12 @@ def messages_with(viewing: Viewing, text: str) -> pd.DataFrame:
 
 def _mentioning(viewings: Sequence[Viewing], video: str) -> list[Viewing]:
     """Return the viewings that name the video. "PLAY big dog.mp4" yields to "PLAY dog.mp4"."""
+    viewings = [viewing for viewing in viewings if len(viewing.recording.messages)]
     words = [
         min((len(line.split()) for line in messages_with(viewing, video).text), default=np.inf)
         for viewing in viewings
     ]
-    fewest = min(words)
+    fewest = min(words, default=np.inf)
     return [v for v, count in zip(viewings, words, strict=True) if count == fewest < np.inf]
 
 

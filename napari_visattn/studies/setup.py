@@ -95,7 +95,7 @@ class Setup(Parameters):
         for adjustment in covering:
             for name, value in adjustment.values.items():
                 values[name] = values[name] + value if name in ADDED_UP else value
-        return Alignment(**values)
+        return Alignment(**values) if covering else base
 
     def adjustment(self, scope: Scope) -> dict[str, Any]:
         """Return the values that are set for exactly this scope."""

@@ -84,6 +84,8 @@ class Clip:
 
     def _alignment(self, row: Row, observer: str) -> Alignment:
         alignment = self.setup.alignment(row.alignment, Scope(self.name, observer or None))
+        if not (alignment.timestamps or alignment.mapping):
+            return alignment
         timestamps, mapping = (
             p and str(self.folder / p) for p in (alignment.timestamps, alignment.mapping)
         )

@@ -1,5 +1,6 @@
 """Lining gaze up with the video while it plays."""
 
+import os
 from dataclasses import replace
 from functools import partial
 
@@ -116,7 +117,8 @@ class AlignPage(Page):
     def _status(self) -> tuple[str, str]:
         gaze, observer = self.session.gaze, self.scope.observer
         if self.session.gaze_problem:
-            return self.session.gaze_problem, "warning"
+            folder = f"{self.workspace.study.path.parent}{os.sep}" * self.workspace.on_disk
+            return self.session.gaze_problem.removeprefix(folder), "warning"
         if gaze is None:
             return "Reading gaze." if self.workspace.clip.rows else "Drop a gaze file here.", "hint"
         if not self.workspace.on_disk:

@@ -129,7 +129,7 @@ class ExportPage(Page):
 
         def done(summary: str) -> None:
             self._folder = folder
-            self.runner.note.say(f"{summary}\nWrote {folder.name}. To repeat it:")
+            self.runner.note.say(f"{summary}\nExported. To repeat it:")
             self.command.say(analyse_command(study, folder), "hint")
             self.done_row.show()
 

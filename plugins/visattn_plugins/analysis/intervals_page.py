@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -98,7 +99,8 @@ class IntervalsPage(Page):
             seconds = pd.to_numeric(text.replace(",", "."), errors="coerce")
             if not np.isfinite(seconds):
                 raise VisattnError(f"{text} is not a number of seconds.")
-            intervals[at] = Interval(**asdict(intervals[at]) | {field: float(seconds)})
+            values: dict[str, Any] = {field: float(seconds)}
+            intervals[at] = replace(intervals[at], **values)
         self._save("change an interval", intervals)
 
     def _delete(self) -> None:

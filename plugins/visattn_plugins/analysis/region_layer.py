@@ -33,6 +33,7 @@ class RegionLayer(QObject):
         self._regions: Sequence[Region] = ()
         self._drawn: list[tuple[str, np.ndarray, bool]] = []
         self._drawing = self._user_busy = False
+        self._width = 1.0
         # napari announces a change before it has finished with the layer.
         self._report = QTimer(self, singleShot=True, interval=0, timeout=self._read)
         panel.listen(session.frame_changed, self._draw)
@@ -68,11 +69,12 @@ class RegionLayer(QObject):
     def _make(self) -> None:
         canvas, source, self._drawn = self._session.canvas, self._session.source, []
         assert source is not None
+        self._width = max(source.shape) / 300
         options = {"name": KEY, "ndim": 2, "affine": canvas.place()[1:, 1:], "opacity": 1}
         style = {
             "edge_color": "white",
             "face_color": "transparent",
-            "edge_width": max(source.shape) / 280,
+            "edge_width": self._width,
         }
         text = {"string": "{name}", "anchor": "upper_left", "color": "white", "size": 10}
         layer = canvas.put(
@@ -113,6 +115,7 @@ class RegionLayer(QObject):
                 }
                 colours = PALETTE[np.arange(len(wanted)) % len(PALETTE)] / 255
                 alphas = [1 if there else ABSENT_ALPHA for _, _, there in wanted]
+                layer.edge_width = self._width
                 layer.edge_color = np.column_stack([colours, alphas])
             layer.selected_data = {at for at, drawn in enumerate(wanted) if drawn[0] in selected}
         finally:

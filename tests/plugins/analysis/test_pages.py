@@ -8,9 +8,8 @@ from napari_visattn.attention.pipeline import predict
 from napari_visattn.studies.agreement import score_points
 from napari_visattn.studies.editing import keep_model
 from napari_visattn.studies.setup import Scope, load_setup, setup_path
-from tests.watched import box
+from tests.watched import box, patch_pictures
 from visattn_plugins.docks import show_dock
-from visattn_plugins.readers import open_sample
 
 
 def draw(dock, wait, *lefts):
@@ -122,14 +121,19 @@ def test_scenes_appear_under_the_video_and_join_the_export(viewer, dock, glasses
     assert glasses.study.setup.results.scenes == ("scene",)
 
 
-def test_the_built_in_sample_can_be_checked_and_measured(viewer, dock, wait):
-    open_sample(viewer)
+def test_pictures_in_memory_can_be_checked_and_measured(viewer, dock, wait, tmp_path):
+    (tmp_path / "g.csv").write_text(
+        "subject,time_s,x,y\na,0,9,9\na,0.1,9,9\nb,0,60,9\nb,0.1,60,9\n"
+    )
+    dock.session.open_layer(viewer.add_image(np.array(patch_pictures(np.arange(5) / 25))))
+    dock.session.add_gaze([tmp_path / "g.csv"])
     wait()
-    draw(dock, wait, 100)
+    assert "not saved" in dock.note.text()
+    draw(dock, wait, 0)
     dock.regions.buttons["Measure"].click()
     dock.quality.buttons["Check this clip"].click()
     wait()
-    observers = list(dock.session.gaze.observers)
+    observers = ["a", "b"]
     assert (
         dock.regions.results.frame.subject.tolist()
         == dock.quality.table.frame.subject.tolist()

@@ -24,11 +24,11 @@ def test_a_screen_study_from_two_folders_to_a_command_that_repeats_it(
     assert session.gaze is None and "set placement" in dock.align.status.text()
     dock.align.controls["placement"].value = "centred"
     wait()
-    assert "start_message" in dock.align.status.text()
+    assert "start_message (it logs PLAY fall é.mp4)" in dock.align.status.text()
     dock.align.controls["start_message"].value = "PLAY"
     wait()
     session.seek(20)
-    drawn = viewer.layers["gaze"].data[:5, ::-1] + 0.5
+    drawn = viewer.layers["gaze"].data[:5, [-1, -2]] + 0.5
     np.testing.assert_allclose(drawn.mean(axis=0), patch_centre(0.8, clip=1), atol=2)
 
     dock.quality.buttons["Check all clips"].click()
