@@ -7,7 +7,7 @@ found after the folder moves or grows, and not for other pictures under the same
 import hashlib
 import os
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -69,12 +69,19 @@ def find_store(collection: Collection) -> Path | None:
         enough = same_place or matches >= min(ENOUGH_MATCHES, len(anchors))
         return matches + same_place if enough and 2 * matches >= len(present) else 0
 
-    found = {}
+    found, failure = {}, None
     for path in sorted(stores_folder().glob("*.sqlite")):
-        # Another collection's damaged file must not stop this one from opening.
-        with suppress(VisattnError), closing(Journal(path)) as journal:
-            found[path] = evidence(journal.about())
-    return max(found, key=found.__getitem__) if any(found.values()) else None
+        try:
+            with closing(Journal(path)) as journal:
+                found[path] = evidence(journal.about())
+        except VisattnError as error:
+            failure = error
+    if any(found.values()):
+        return max(found, key=found.__getitem__)
+    if failure:
+        # It may be this collection's, and going on would lose its labels and private flags.
+        raise VisattnError(f"{failure} To go on without its labels, move it to another folder.")
+    return None
 
 
 def private_images(collection: Collection) -> np.ndarray:

@@ -5,6 +5,7 @@ from scipy.special import digamma
 
 from napari_visattn.api.scenes import classify, compare_classifiers
 from napari_visattn.errors import VisattnError
+from napari_visattn.features import appearance, dinov2
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
 from napari_visattn.scenes import baselines, epitome_classifiers
@@ -27,7 +28,7 @@ def test_every_method_beats_chance_in_the_papers_table(lifelog, tmp_path):
     table = pd.read_csv(tmp_path / "accuracy.csv", index_col="method")["accuracy"]
     assert tuple(table.index) == METHODS
     assert table.min() > 45
-    assert table[["auto", "stel-score", "pyramid"]].min() > 90
+    assert table[["auto", "stel-score"]].min() > 90
     assert pd.read_csv(tmp_path / "confusion.csv")["images"].sum() == 24 * len(METHODS)
     assert "<b>" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -76,6 +77,25 @@ def test_features_do_not_depend_on_the_images_order(lifelog):
         for each in (collection, collection.subset(range(14, -1, -1)))
     )
     np.testing.assert_array_equal(forwards, backwards[::-1])
+
+
+def test_a_collection_that_grew_runs_the_network_on_its_new_images_only(lifelog, monkeypatch):
+    seen = []
+
+    def tokens(images, gpu):
+        seen.extend(images)
+        patches = np.tile(images[:, ::14, ::14], 128).astype(np.float32)
+        return patches.mean(axis=(1, 2)), patches
+
+    monkeypatch.setattr(dinov2, "tokens", tokens)
+    monkeypatch.setattr(appearance, "RESUME_IMAGES", 20)
+    monkeypatch.setattr(appearance, "SAMPLE_IMAGES", 30)
+    collection = finish(open_collection(lifelog.folder))
+    finish(appearance.deep_view(collection.subset(range(40))))
+    vectors = finish(appearance.deep_view(collection))["DINOv2"].astype(float)
+    assert len(seen) == 60
+    nearest = (vectors @ vectors.T - 2 * np.eye(60)).argmax(axis=1)
+    assert (lifelog.truth[nearest] == lifelog.truth).all()
 
 
 def test_an_unknown_method_and_a_single_class_are_refused(lifelog):

@@ -1,8 +1,10 @@
+import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -199,3 +201,12 @@ def test_a_newer_or_damaged_file_is_refused_and_left_untouched(store, statement,
     with pytest.raises(VisattnError, match=message):
         LabelStore(store.path)
     assert store.path.read_bytes() == before
+
+
+def test_a_file_of_version_1_opens(tmp_path):
+    path = shutil.copy(Path(__file__).with_name("labels_version_1.sqlite"), tmp_path)
+    with LabelStore(path, "first") as store:
+        assert store.classes == {"car": "#112233", "d": "#f0e442"}
+        assert names(store) == {"1": "car", "2": "car"}
+        assert everything(store)[2:] == ({"2"}, [(1, 2, 3, 4)], {"2": True})
+        assert store.redo_title == "Delete car"

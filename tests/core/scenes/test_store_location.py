@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from napari_visattn.errors import VisattnError
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
 from napari_visattn.scenes.store_location import open_store, private_images, stores_folder
@@ -20,8 +21,7 @@ def private_in(folder):
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("VISATTN_DATA", str(tmp_path / "data"))
+def folder(tmp_path):
     write_images(tmp_path / "images", range(12))
     with open_store(finish(open_collection(tmp_path / "images"))) as store:
         store.set_private(["3.png"])
@@ -54,3 +54,12 @@ def test_asking_for_private_images_starts_no_file(folder):
     assert not private_images(finish(open_collection(folder.with_name("other")))).any()
     assert np.flatnonzero(private_images(finish(open_collection(folder)))).tolist() == [3]
     assert len(list(stores_folder().iterdir())) == 1
+
+
+def test_a_damaged_file_is_never_taken_for_no_private_images(folder):
+    (stores_folder() / "another.sqlite").write_bytes(b"damaged" * 100)
+    assert private_in(folder) == {"3.png"}
+    for path in stores_folder().iterdir():
+        path.write_bytes(b"damaged" * 100)
+    with pytest.raises(VisattnError, match="not a database"):
+        private_images(finish(open_collection(folder)))
