@@ -176,7 +176,7 @@ def _scan(path: Path, container: InputContainer, stream: VideoStream) -> Packets
     return Packets(
         position,
         size,
-        stamp=np.where(np.equal(dts, ABSENT), pts, dts),
+        stamp=np.asarray(np.where(dts == ABSENT, pts, dts)),
         is_key=is_key > 0,
         slot=count[:0] if order_unknown else np.argsort(order),
         ticks=np.append(ticks, ticks[-1] + duration[order[-1]]),

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import textwrap
 import warnings
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -22,6 +21,7 @@ P = ParamSpec("P")
 WIDTH_IN = 10.0
 MOST_CLIPS_NAMED = 50
 MOST_TIME_POINTS = 400
+LABEL_END = 12
 MARKERS = "osD^vPX"
 STYLE: Any = {
     "svg.fonttype": "none",  # the browser has fonts for every script, and Matplotlib does not
@@ -64,8 +64,10 @@ def _chart(draw: Callable[P, Figure]) -> Callable[P, str]:
 
 
 def _label(name: str, is_marked: bool = False) -> str:
-    printable = "".join(letter for letter in name if letter.isprintable())
-    return textwrap.fill(printable, 26, max_lines=1, placeholder="…") + " *" * bool(is_marked)
+    text = "".join(letter for letter in name if letter.isprintable())
+    if len(text) > 2 * LABEL_END + 1:  # names in a study often differ only at one end
+        text = f"{text[:LABEL_END]}…{text[-LABEL_END:]}"
+    return text + " *" * bool(is_marked)
 
 
 @_chart

@@ -4,7 +4,7 @@ import os
 import unicodedata
 import zipfile
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from napari_visattn import cache
+from napari_visattn.attention.stored_maps import open_maps
 from napari_visattn.compute.backend import Backend
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.resampling import resample
@@ -60,7 +61,10 @@ class UserMaps:
         return [cache.identity(file) for file in files]
 
     def trained_on(self, stimulus: Stimulus) -> tuple[str, ...]:
-        """Return nothing: the maps do not say."""
+        """Return what the model was fitted on, if these are our own stored predictions."""
+        if (path := self._entry(stimulus)).suffix.lower() == ".zarr":
+            with suppress(VisattnError):
+                return open_maps(path).model.trained_on
         return ()
 
     def densities(

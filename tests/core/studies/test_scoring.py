@@ -138,6 +138,12 @@ def test_a_model_is_marked_wherever_it_meets_a_clip_it_was_fitted_on(study, visa
         else:
             assert (table["fitted_on_clips"] == (table["model"] == "mine")).all()
 
+    stored = tmp_path / "stored/clip1.zarr"
+    visattn("predict", tmp_path / "clip1.mp4", "--model", tmp_path / "mine.json", "-o", stored)
+    rows = score(study, tmp_path / "mine.json", stored.parent, where="clip=clip1").by_clip
+    assert rows["fitted_on_clip"].tolist() == [True, True, False, False]
+    assert rows["nss"][1] == pytest.approx(rows["nss"][0], abs=1e-4)
+
 
 def test_still_images_with_fixation_lists(tmp_path):
     rows = ["image,subject,x,y,duration_ms"]
