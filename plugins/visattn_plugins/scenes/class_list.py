@@ -15,7 +15,7 @@ from visattn_plugins.widgets.text import tooltip
 
 CHIP_HEIGHT = 20
 KEY_ROOM_PX = 26
-MAX_ROWS = 4
+MAX_ROWS = 5
 
 
 class ClassList(QListWidget):

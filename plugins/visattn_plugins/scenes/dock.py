@@ -128,7 +128,7 @@ class ScenesDock(Panel):
         self.skipped_button.setText(f"{len(collection.skipped):,} skipped")
         self.skipped_button.setVisible(bool(collection.skipped))
         self.welcome.hide()
-        self.workspace = Workspace(self.viewer, opened.labelling)
+        self.workspace = Workspace(self.viewer, opened.labelling, opened.features)
         self.add(self.workspace, stretch=1)
         self.workspace.begin(opened.atlas)
 

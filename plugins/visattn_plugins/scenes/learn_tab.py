@@ -32,13 +32,13 @@ class LearnTab(Column):
 
     learned = Signal()
 
-    def __init__(self, lifelog: Lifelog, panel: Panel, viewer: Any) -> None:
+    def __init__(self, lifelog: Lifelog, panel: Panel, viewer: Any, features: Features) -> None:
         super().__init__()
         self.lifelog = lifelog
         self.runner, self.second_runner = Runner(panel), Runner(panel)
         self.form = ParameterForm(EpitomeParameters(), reset=False)
         self.device = DeviceBox()
-        self.features = ComboBox(choices=list(typing.get_args(Features)))
+        self.features = ComboBox(choices=list(typing.get_args(Features)), value=features)
         self.device.add(
             "Predict with",
             self.features,
@@ -47,7 +47,7 @@ class LearnTab(Column):
             at=1,
         )
         self._gpu = False
-        self.features.changed.connect(lambda features: lifelog.predict_with(features, self._gpu))
+        self.features.changed.connect(lambda chosen: lifelog.predict_with(chosen, self._gpu))
         self.learn_button = button(
             "Learn", "Learn a map with these settings. A cancelled run resumes.", self.learn
         )

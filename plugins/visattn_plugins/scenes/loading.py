@@ -13,10 +13,11 @@ from napari_visattn.epitome.mosaic import mosaic
 from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.epitome.store import open_atlas
 from napari_visattn.epitome.survey import survey
-from napari_visattn.media.collection import DEFAULT_INTERVAL_S, Collection, open_collection
+from napari_visattn.media.collection import Collection, open_collection
 from napari_visattn.media.relinking import ImagesMovedError
 from napari_visattn.progress import Progress, Work
 from napari_visattn.scenes.labelling import Labelling
+from napari_visattn.scenes.methods import Features
 from napari_visattn.scenes.store_location import open_store, private_images
 from visattn_plugins.scenes.sample import write_sample
 
@@ -29,9 +30,10 @@ class Opened:
 
     labelling: Labelling
     atlas: Atlas | None = None
+    features: Features = "auto"
 
 
-def open_images(source: Path | np.ndarray, interval_s: float = DEFAULT_INTERVAL_S) -> Work[Opened]:
+def open_images(source: Path | np.ndarray, interval_s: float) -> Work[Opened]:
     """Open a folder, a video or an array. If that is slow, a first mosaic is the partial result."""
     sketch_at = time.monotonic() + SKETCH_AFTER_S
     with closing(open_collection(source, interval_s=interval_s)) as steps:
@@ -47,8 +49,9 @@ def open_images(source: Path | np.ndarray, interval_s: float = DEFAULT_INTERVAL_
 
 
 def open_sample() -> Work[Opened]:
-    """Make the synthetic sample, and open it."""
-    return (yield from open_images((yield from write_sample())))
+    """Make the synthetic sample, and open it with features that need no download."""
+    collection = yield from open_collection((yield from write_sample()))
+    return _with_labels(collection, features="plain")
 
 
 def open_stored(path: Path, moved_to: Path | None) -> Work[Opened | ImagesMovedError]:
@@ -61,8 +64,10 @@ def open_stored(path: Path, moved_to: Path | None) -> Work[Opened | ImagesMovedE
     return _with_labels(atlas.collection, atlas)
 
 
-def _with_labels(collection: Collection, atlas: Atlas | None = None) -> Opened:
-    return Opened(Labelling(collection, open_store(collection)), atlas)
+def _with_labels(
+    collection: Collection, atlas: Atlas | None = None, features: Features = "auto"
+) -> Opened:
+    return Opened(Labelling(collection, open_store(collection), features), atlas, features)
 
 
 def _sketch(source: Path | np.ndarray, interval_s: float) -> Work[None]:

@@ -216,7 +216,8 @@ class Timeline(QAbstractScrollArea):
             painter.setPen(inks.well)
             painter.drawLine(x, 2, x, self.viewport().height())
             painter.setPen(inks.text)
-            painter.drawText(x + 3, AXIS_HEIGHT - 4, text)
+            if x + 3 + painter.fontMetrics().horizontalAdvance(text) < self.viewport().width():
+                painter.drawText(x + 3, AXIS_HEIGHT - 4, text)
         painter.setPen(inks.text)
 
     def _paint_marks(self, painter: QPainter, inks: Inks) -> None:

@@ -27,7 +27,7 @@ def views_of(atlas: Atlas) -> dict[str, View]:
     }
     parameters = atlas.epitome.parameters
     if parameters.has_stels:
-        found["Most likely stel"] = views.likeliest_stel
+        found["Most likely stel"] = _likeliest_stel
         for stel in range(parameters.stels):
             found[f"Probability of stel {stel + 1}"] = partial(_stel_probability, stel)
     return found
@@ -36,7 +36,7 @@ def views_of(atlas: Atlas) -> dict[str, View]:
 def draw(name: str, atlas: Atlas, hidden: np.ndarray) -> np.ndarray:
     """Return the view called `name`, or the average for an epitome that has no stels to show."""
     picture = views_of(atlas).get(name, views.reconstruction)(atlas, hidden)
-    zoom = math.ceil(LEAST_WIDTH_PX / picture.shape[1])
+    zoom = _zoom(picture)
     return resample(picture, (zoom * picture.shape[0], zoom * picture.shape[1]))
 
 
@@ -58,6 +58,16 @@ def heat(values: np.ndarray) -> np.ndarray:
 def _usage(atlas: Atlas, hidden: np.ndarray) -> np.ndarray:
     counts = views.usage(atlas, hidden)
     return heat(counts / (counts.max() or 1))
+
+
+def _likeliest_stel(atlas: Atlas, hidden: np.ndarray) -> np.ndarray:
+    # Enlarged in blocks, since a blend of two stels' colours would look like a third.
+    picture = views.likeliest_stel(atlas, hidden)
+    return picture.repeat(_zoom(picture), axis=0).repeat(_zoom(picture), axis=1)
+
+
+def _zoom(picture: np.ndarray) -> int:
+    return math.ceil(LEAST_WIDTH_PX / picture.shape[1])
 
 
 def _stel_probability(stel: int, atlas: Atlas, hidden: np.ndarray) -> np.ndarray:

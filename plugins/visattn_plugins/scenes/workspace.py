@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QTabBar
 
 from napari_visattn.epitome.atlas import Atlas
 from napari_visattn.scenes.labelling import Labelling
+from napari_visattn.scenes.methods import Features
 from visattn_plugins.docks import keep_under_canvas
 from visattn_plugins.scenes import keys
 from visattn_plugins.scenes.browse_tab import BrowseTab
@@ -32,7 +33,7 @@ TIMELINE = "Days"
 class Workspace(Panel):
     """Five tabs over one gallery, the map on the canvas, and the timeline under it."""
 
-    def __init__(self, viewer: Any, labelling: Labelling) -> None:
+    def __init__(self, viewer: Any, labelling: Labelling, features: Features) -> None:
         super().__init__()
         # Registered first, so that it closes last, after the work that uses it.
         self.on_close(labelling.close)
@@ -42,7 +43,7 @@ class Workspace(Panel):
         self.gallery = Gallery(lifelog, Tiles(lifelog.collection, self), viewer)
         self.days = TimelineDock(lifelog, viewer)
         self.inspector = Inspector(lifelog, self)
-        self.learn = LearnTab(lifelog, self, viewer)
+        self.learn = LearnTab(lifelog, self, viewer, features)
         self.browse = BrowseTab(lifelog, self, self.map, self.learn.compare)
         self.label = LabelTab(lifelog, self, self.gallery)
         self.raters = RatersTab(lifelog)

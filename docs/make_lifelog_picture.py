@@ -1,4 +1,8 @@
-"""Make lifelog.png from the synthetic sample: `xvfb-run python -m docs.pictures.lifelog`."""
+"""Makes the picture of the scenes browser from the built-in synthetic sample.
+
+Run `python docs/make_lifelog_picture.py`, under `xvfb-run -s "-screen 0 1920x1200x24"` with no
+display.
+"""
 
 import os
 import tempfile
@@ -6,36 +10,41 @@ from pathlib import Path
 
 import napari
 
-from visattn_plugins.launch import settle
+from visattn_plugins.launch import SCREENSHOT_SIZE, photograph, settle
 from visattn_plugins.scenes import tasks
 from visattn_plugins.scenes.opening import open_sample
 from visattn_plugins.scenes.sample import PHOTOGRAPHS, SAMPLE_SIZE, synthetic_lifelog
 
-LABELLED_EPISODES = 17
+SUGGESTIONS = 24
+LABELLED_EPISODES = 16
 
 
 def main() -> None:
-    """Label the first episodes with their true places, and photograph the window."""
+    """Label some suggestions and the first episodes with their true places, then photograph."""
     places = [place for _, place, _ in synthetic_lifelog(*SAMPLE_SIZE)]
     viewer = napari.Viewer(title="napari-visattn")
-    viewer.window.resize(1440, 860)
+    viewer.window.resize(*SCREENSHOT_SIZE)
     dock = open_sample(viewer)
     settle(viewer)
     assert dock.workspace is not None
     lifelog = dock.workspace.lifelog
+    lifelog.change_rater("demo")
     dock.workspace.go_to("Label")
     for place in PHOTOGRAPHS:
         lifelog.store.create_class(place)
+    settle(viewer)
+    for _ in range(2):
+        tasks.show_suggestions(lifelog, SUGGESTIONS)
+        for image in lifelog.page.images:
+            lifelog.label(places[image])
+        settle(viewer)
     tasks.show_next_episode(lifelog)
     for _ in range(LABELLED_EPISODES):
         lifelog.label(places[lifelog.page.images[0]])
+    frontier, gallery = int(lifelog.page.images[0]), dock.workspace.gallery
     lifelog.show_all()
-    dock.workspace.gallery.scrollTo(
-        dock.workspace.gallery.model().index(int((lifelog.labels >= 0).sum()) + 11)
-    )
-    viewer.reset_view()
-    settle(viewer)
-    viewer.screenshot(str(Path(__file__).with_suffix(".png")), canvas_only=False, flash=False)
+    gallery.scrollTo(gallery.model().index(frontier - 8), gallery.ScrollHint.PositionAtTop)
+    photograph(viewer, Path(__file__).with_name("pictures") / "lifelog.png")
     viewer.close()
 
 
