@@ -36,8 +36,7 @@ RESULTS = {
     "share": Column("Share", "Dwell as a share of looking time while it was there.", ".0%"),
     "expected_share": Column("Model", "The share that the model expected.", ".0%"),
 }
-WHO = [("subject", Column("Who", "The observer."))]
-REGION = [("region", Column("Region", "The region."))]
+WHO = {"subject": Column("Who", "The observer. Select another region above for its measures.")}
 
 
 class RegionsPage(Page):
@@ -83,6 +82,7 @@ class RegionsPage(Page):
         self.shapes.edited.connect(partial(self.attempt, self._take_shapes))
         self.shapes.picked.connect(lambda name: self.list.select([name]))
         self.list.chosen.connect(self._show_selected)
+        self.list.chosen.connect(self._show_measures)
         self.list.clicked.connect(
             lambda: self.shapes.use("select", self.region.name if self.region else None)
         )
@@ -117,9 +117,7 @@ class RegionsPage(Page):
         if self.region is None:
             self.list.select(list(regions)[-1:])
         self.form.value = self.workspace.setup.results.dwell
-        if self._measured != self._inputs():
-            self.results.clear()
-            self.buttons["Save table…"].hide()
+        self._show_measures()
         self.hint.say("" if regions else "Choose a shape, and draw it on the picture.", "hint")
         self.editing_row.setVisible(bool(regions))
         self._show_selected()
@@ -134,6 +132,16 @@ class RegionsPage(Page):
         self.buttons["Follow"].setEnabled(on_video)
         self.buttons["Drop key"].setEnabled(self.session.frame in keys)
         self.buttons["Gap"].setEnabled(bool(keys) and keys[0] <= self.session.frame < keys[-1])
+
+    def _show_measures(self) -> None:
+        region, table = self.region, self._measures
+        current = region is not None and self._measured == self._inputs()
+        self.buttons["Save table…"].setVisible(current)
+        if region is not None and current:
+            rows = table[(table.interval == "") & (table.region == region.name)]
+            self.results.fill(rows, WHO | RESULTS if len(rows) > 1 else RESULTS)
+        else:
+            self.results.clear()
 
     def _is_moving(self, region: Region) -> bool:
         return len(region.keys) > 1 or region.name in self._moving
@@ -225,11 +233,8 @@ class RegionsPage(Page):
         gaze, inputs = self.gaze, self._inputs()
 
         def show(table: pd.DataFrame) -> None:
-            if inputs == self._inputs():
-                self._measured, self._measures = inputs, table
-                columns = WHO * (len(gaze.observers) > 1) + REGION * (len(self.regions) > 1)
-                self.results.fill(table[table.interval == ""], dict(columns) | RESULTS)
-                self.buttons["Save table…"].show()
+            self._measured, self._measures = inputs, table
+            self._show_measures()
 
         clip, dwell = self.workspace.clip, self.workspace.setup.results.dwell
         self.runner.start(measure_regions(clip, self.source, gaze, dwell, self.expectation()), show)
