@@ -132,8 +132,6 @@ def main() -> None:
         viewer = napari.Viewer()
         viewer.window.resize(1366, 768)
         user = Driver(viewer, open_scenes(viewer, folder))
-        user.wait(lambda: user.space is not None)
-        user.space.learn.features.value = "plain"
         report("Learn the map and compare the images", [timed(lambda: user.wait(timeout_s=3600))])
         time_browsing(user)
         time_labelling(user)

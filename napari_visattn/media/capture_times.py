@@ -8,8 +8,11 @@ from datetime import datetime, timedelta
 from PIL import ExifTags, Image
 
 _DATE = r"(?<!\d)((?:19|20)\d\d)[-_.:/]?(\d\d)[-_.:/]?(\d\d)"
-_CLOCK = r"(\d\d|\d(?=\D))[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?:[-_.]?(\d{3})(?:\d{3})?|\.(\d\d?))?(?!\d)"
-WRITTEN_TIME = re.compile(rf"{_DATE}(?:[-_T /]| at ){{0,3}}{_CLOCK}(?:\s?([AP])M\b)?", re.IGNORECASE)
+_CLOCK = r"(\d\d|\d(?=\D))[-_.:h]?(\d\d)[-_.:m]?(\d\d)"
+_FRACTION = r"(?:[-_.]?(\d{3})(?:\d{3})?|\.(\d\d?))?(?!\d)"
+WRITTEN_TIME = re.compile(
+    rf"{_DATE}(?:[-_T /]| at ){{0,3}}{_CLOCK}{_FRACTION}(?:\s?([AP])M\b)?", re.IGNORECASE
+)
 # Seconds since 1970, for the years 2001 to 2033, with an optional fraction.
 UNIX_TIME = re.compile(r"(?<![^\W_])(1\d{9})(?:\.(\d+)|((?:\d{3}){1,3}))?(?![^\W_])")
 # Some cameras put the date in folders and the clock in the name: 2015/11/02/055603.jpg.

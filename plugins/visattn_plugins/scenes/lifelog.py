@@ -100,6 +100,11 @@ class Lifelog(QObject):
         source = "manual" if len(self.selected) else page.source
         was_open = (self.labels[page.images] < 0).any()
         done = f"Labelled {counted(len(images))} as {name}" if name else "Cleared the labels"
+        if name in self.classes and source != "manual":
+            # A sweep must not turn a random check, which the estimate rests on, into its own kind.
+            images = images[self.labels[images] != list(self.classes).index(name)]
+            if replaced := int((self.labels[images] >= 0).sum()):
+                done += f", replacing {counted(replaced, 'other label')}"
         if not self.act(lambda: self.labelling.label(images, name, source), done):
             return
         if was_open and page.following and (self.labels[page.images] >= 0).all():

@@ -22,6 +22,8 @@ from napari_visattn.scenes.store_location import open_store, private_images
 from visattn_plugins.scenes.sample import write_sample
 
 SKETCH_AFTER_S = 1.5
+# DINOv2 would keep a larger collection waiting over a minute for its first suggestion.
+DEEP_UNASKED_IMAGES = 2000
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ def open_stored(path: Path, moved_to: Path | None) -> Work[Opened | ImagesMovedE
 def _with_labels(
     collection: Collection, atlas: Atlas | None = None, features: Features = "auto"
 ) -> Opened:
+    features = "plain" if len(collection) > DEEP_UNASKED_IMAGES else features
     return Opened(Labelling(collection, open_store(collection), features), atlas, features)
 
 

@@ -9,6 +9,8 @@ from PIL import Image
 from qtpy.QtCore import QPoint, Qt
 
 from napari_visattn.epitome import torus
+from napari_visattn.media import thumbnails
+from napari_visattn.progress import finish
 from visattn_plugins.scenes import loading, views
 from visattn_plugins.scenes.opening import open_scenes
 from visattn_plugins.scenes.picture import PictureWindow
@@ -133,9 +135,18 @@ def test_a_stored_epitome_asks_for_images_that_moved(empty, folder, answer, tmp_
     assert len(user.viewer.layers) == 4
 
 
-def test_closing_anything_in_the_middle_of_a_run(empty, folder, monkeypatch):
+def test_a_slow_opening_shows_a_first_mosaic(folder, monkeypatch):
+    monkeypatch.setattr(loading, "SKETCH_AFTER_S", -1)
+    monkeypatch.setattr(thumbnails, "MEAN_FILES_PER_ENTRY", 8)
+    steps = []
+    with finish(loading.open_images(folder, 1.0), steps.append).labelling as labelling:
+        assert len(labelling.collection) == 120
+    (picture,) = [step.partial for step in steps if step.partial is not None]
+    assert picture.std() > 30
+
+
+def test_closing_anything_in_the_middle_of_a_run(empty, folder):
     user, viewer = empty, empty.viewer
-    monkeypatch.setattr(loading, "SKETCH_AFTER_S", 0)
     viewer.add_image(np.random.default_rng(0).integers(0, 255, (9, 30, 40), np.uint8), name="A&B")
     user.choose(user.dock.open_button, "Layer A&&B")
     user.dock.open(folder)

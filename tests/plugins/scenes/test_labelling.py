@@ -67,6 +67,8 @@ def test_a_lifelog_is_labelled_from_the_keyboard_and_exported(user, places, answ
     episode, before = lifelog.page.images, saved(lifelog)
     user.press(key(episode[0]))
     assert {saved(lifelog)[image][0] for image in episode} == {places[episode[0]]}
+    agreeing = [at for at in episode if before.get(at, [None])[0] == places[episode[0]]]
+    assert all(saved(lifelog)[at] == before[at] for at in agreeing)
     assert lifelog.page.images[0] > episode[-1]
     user.press("z", CONTROL)
     assert saved(lifelog) == before
