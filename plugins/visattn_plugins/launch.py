@@ -131,7 +131,7 @@ def photograph(viewer: Any, path: PathLike) -> None:
     if problem := next((r.problem for r in _runners(viewer) if r.problem), session.gaze_problem):
         raise VisattnError(problem)
     if session.source is not None:
-        session.seek(len(session.source) * 2 // 5)
+        session.seek(len(session.source) * 3 // 4)
     viewer.reset_view()
     settle(viewer)
     with replacing(path) as draft:

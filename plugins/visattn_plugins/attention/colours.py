@@ -6,7 +6,7 @@ import numpy as np
 from napari.utils.colormaps import Colormap, ensure_colormap
 
 LEVELS = np.linspace(0, 1, 256)
-CONTOURS = (0.2, 0.4, 0.6, 0.8)
+CONTOURS = (0.25, 0.45, 0.65, 0.85)
 
 
 def fading(name: str, start: float = 0.35) -> Colormap:
@@ -15,8 +15,8 @@ def fading(name: str, start: float = 0.35) -> Colormap:
     Contour lines keep a map legible over pictures that share its colours.
     """
     colours = ensure_colormap(name).map(start + (1 - start) * LEVELS)
-    colours[:, 3] = 0.8 * np.sqrt(LEVELS)
-    nearness = np.exp(-((np.subtract.outer(LEVELS, CONTOURS) / 0.016) ** 2)).max(axis=1)[:, None]
+    colours[:, 3] = 0.8 * LEVELS**0.8
+    nearness = np.exp(-((np.subtract.outer(LEVELS, CONTOURS) / 0.013) ** 2)).max(axis=1)[:, None]
     return Colormap(colours + nearness * ((1, 1, 1, 0.9) - colours) * 0.75, name=f"clear to {name}")
 
 
@@ -27,5 +27,5 @@ def diverging() -> Colormap:
 
 
 def density_style() -> dict[str, Any]:
-    """Return the look of a density, which is scaled to each frame's peak."""
-    return {"colormap": fading("inferno"), "opacity": 0.85, "auto_contrast": True}
+    """Return the look of a density: scaled to each frame's peak, with lesser peaks lifted."""
+    return {"colormap": fading("inferno"), "opacity": 0.85, "gamma": 0.5, "auto_contrast": True}

@@ -116,7 +116,7 @@ class ModelLayers:
         name, colours = MAPS[key]
         style = density_style()
         if colours is not None:
-            style |= {"colormap": fading(colours), "visible": False}
+            style |= {"colormap": fading(colours), "gamma": 1, "visible": False}
         read = partial(self._maps.read, key)
         return self._canvas.put_map(key, name, read, self._grid(), **style)
 
