@@ -112,6 +112,7 @@ def scale(data: Path) -> None:
                 shutil.copyfile(files[number % len(files)], scratch / "images" / f"{number}.jpg")
             seconds, gigabytes = run_command(scratch / "images", scratch / "map.zarr")
             atlas = open_epitome(scratch / "map.zarr")
+            mosaic(atlas)  # there is nothing to click on before it
         start = time.perf_counter()
         regions.images_at(atlas, (50, 50))
         click = time.perf_counter() - start

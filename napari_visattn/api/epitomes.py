@@ -124,4 +124,5 @@ def _opened(
 
 def _refuse_images_as_output(output: PathLike, collection: Collection) -> None:
     if (source := collection.path) is not None:
-        refuse_input_as_output(output, (source / name for name in [".", *collection.names]))
+        files = [] if Path(output).is_dir() else collection.names
+        refuse_input_as_output(output, (source / name for name in [".", *files]))

@@ -71,7 +71,7 @@ def fit_palettes(
         under = xp.permute_dims(cut_windows(stels, shifts[:, k, :], window), (1, 0, 2, 3))
         under = segmentation = xp.reshape(under, (count, stels.shape[0], -1))
         for _ in range(iterations):
-            moments = xp.permute_dims(pixels @ segmentation.mT + prior, (1, 0, 2))
+            moments = xp.permute_dims(pixels @ xp.matrix_transpose(segmentation) + prior, (1, 0, 2))
             costs = xp.permute_dims(gaussian_costs(*gaussian_from(moments, floor)), (1, 2, 0))
             misfit = costs @ pixels
             least = xp.min(misfit, axis=1, keepdims=True)

@@ -123,4 +123,4 @@ def palette_moments(images: Array, segmentations: Array) -> Array:
     xp = namespace(images)
     pixels = xp.reshape(powers(images), (images.shape[0], 7, -1))
     weights = xp.reshape(segmentations, (*segmentations.shape[:2], -1))
-    return xp.permute_dims(pixels @ weights.mT, (1, 2, 0))
+    return xp.permute_dims(pixels @ xp.matrix_transpose(weights), (1, 2, 0))

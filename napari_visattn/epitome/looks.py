@@ -1,7 +1,8 @@
 """An image's overall look: a short vector that stays alike while the camera moves about a place."""
 
+import math
+
 import cv2
-import numba
 import numpy as np
 
 from napari_visattn.media.resampling import resample
@@ -39,7 +40,6 @@ def blended_in_order(looks: np.ndarray) -> np.ndarray:
     return _blend_along(looks, links)
 
 
-@numba.njit(cache=True, nogil=True)
 def _blend_along(looks: np.ndarray, links: np.ndarray) -> np.ndarray:
     """Return means in which two images weigh as the product of the links between them."""
     sums, weights = looks.copy(), np.ones(len(looks), np.float32)
@@ -48,13 +48,10 @@ def _blend_along(looks: np.ndarray, links: np.ndarray) -> np.ndarray:
         weights[i + 1] += link * weights[i]
     later, later_weight = np.zeros_like(looks[0]), 0.0
     for i in range(len(links) - 1, -1, -1):
-        later += looks[i + 1]
-        later *= links[i]
-        later_weight = links[i] * (later_weight + 1)
+        later, later_weight = links[i] * (later + looks[i + 1]), links[i] * (later_weight + 1)
         sums[i] += later
         weights[i] += later_weight
-    sums /= weights.reshape(-1, 1)
-    return sums
+    return sums / weights[:, None]
 
 
 def _edges(images: np.ndarray) -> np.ndarray:
@@ -68,7 +65,7 @@ def _edges(images: np.ndarray) -> np.ndarray:
     )
     block = rows[:, None] * EDGE_BLOCKS[1] + columns
     bins = block * ORIENTATIONS + direction % ORIENTATIONS
-    return _histograms(bins, np.prod(EDGE_BLOCKS) * ORIENTATIONS, np.hypot(down, across))
+    return _histograms(bins, math.prod(EDGE_BLOCKS) * ORIENTATIONS, np.hypot(down, across))
 
 
 def _colours(images: np.ndarray) -> np.ndarray:

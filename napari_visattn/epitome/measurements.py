@@ -84,15 +84,21 @@ def measure_collection(
 ) -> Work[Measurements]:
     """Measure every image, with looks blended along the order of capture."""
     window = window or parameters.window_for(collection.shape[1] / collection.shape[0])
-    parts = []
+    each, (channels, dimensions) = parameters.patches**2, dimensions_of(parameters)
+    values = np.empty((len(collection) * each, channels, *window), np.uint8)
+    looks = np.empty((len(collection), dimensions), np.float32)
     for start in range(0, len(collection), BATCH):
         yield Progress("Measuring images", start, len(collection))
-        batch = collection.subset(np.arange(start, min(start + BATCH, len(collection))))
-        parts.append(_measure_batch(batch, parameters, window, backend.is_gpu))
-    each, order = parameters.patches**2, capture_order(collection.times)
-    looks = np.concatenate([part.looks[::each] for part in parts])
+        stop = min(start + BATCH, len(collection))
+        batch = collection.subset(np.arange(start, stop))
+        measured = _measure_batch(batch, parameters, window, backend.is_gpu)
+        values[start * each : stop * each], looks[start:stop] = (
+            measured.values,
+            measured.looks[::each],
+        )
+    order = capture_order(collection.times)
     looks[order] = blended_in_order(looks[order])
-    return Measurements(np.concatenate([part.values for part in parts]), looks.repeat(each, axis=0))
+    return Measurements(values, looks.repeat(each, axis=0))
 
 
 def _measure_batch(

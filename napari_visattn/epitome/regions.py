@@ -34,7 +34,7 @@ def polygon_mask(vertices: np.ndarray, shape: Shape) -> np.ndarray:
     """Return the pixels (H, W) whose centres lie in a polygon, which wraps where it leaves them."""
     vertices = np.asarray(vertices, float) - 0.5
     vertices -= vertices.min(axis=0) // shape * shape
-    rows, columns = polygon(*vertices.T, shape=(4 * shape[0], 4 * shape[1]))
+    rows, columns = polygon(vertices[:, 0], vertices[:, 1], shape=(4 * shape[0], 4 * shape[1]))
     mask = np.zeros(shape, bool)
     mask[rows % shape[0], columns % shape[1]] = True
     return mask

@@ -41,8 +41,10 @@ def save_atlas(atlas: Atlas, path: PathLike) -> None:
             (root.create_group("mappings", attributes=listing), atlas.mappings),
         ):
             for name, array in vars(arrays).items():
+                # CuPy's indices are C's long long, which Zarr knows only by the name int64.
+                data = array.astype(array.dtype.name)
                 # With every chunk written, one that is missing later can only mean damage.
-                group.create_array(name, data=array, config={"write_empty_chunks": True})
+                group.create_array(name, data=data, config={"write_empty_chunks": True})
 
 
 def load_epitome(path: PathLike) -> Epitome:

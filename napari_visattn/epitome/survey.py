@@ -11,7 +11,7 @@ from napari_visattn.compute.backend import Backend
 from napari_visattn.compute.cluster import Cluster
 from napari_visattn.epitome.atlas import Atlas
 from napari_visattn.epitome.inference import map_images
-from napari_visattn.epitome.learning import STAGE, Checkpoint, learn
+from napari_visattn.epitome.learning import Checkpoint, learn
 from napari_visattn.epitome.measurements import Measurements, measure_collection
 from napari_visattn.epitome.model import Epitome, Mappings, Statistics
 from napari_visattn.epitome.parameters import EpitomeParameters, Shape
@@ -66,15 +66,14 @@ def learn_atlas(
     resume = _load_checkpoint(key, parameters, measurements.window)
     with closing(learn(measurements, parameters, backend, seed, start, resume, cluster)) as steps:
         for step in steps:
-            if step.partial is None:
-                yield step
-                continue
-            epitome = step.partial.epitome
-            if step.partial is not resume:
-                _store_checkpoint(key, step.partial)
-            atlas = Atlas(epitome, collection, measurements, step.partial.mappings)
-            yield Progress(STAGE, step.done, step.total, atlas)
-    return replace(atlas, mappings=(yield from map_images(epitome, measurements, backend, cluster)))
+            if checkpoint := step.partial:
+                if checkpoint is not resume:
+                    _store_checkpoint(key, checkpoint)
+                atlas = Atlas(checkpoint.epitome, collection, measurements, checkpoint.mappings)
+            yield replace(step, partial=checkpoint and atlas)
+    return replace(
+        atlas, mappings=(yield from map_images(atlas.epitome, measurements, backend, cluster))
+    )
 
 
 def map_atlas(

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from PIL import Image
 
 from benchmarks.synthetic_scenes import lifelog
 from napari_visattn.api.epitomes import learn_epitome, open_epitome
-from napari_visattn.epitome.store import load_epitome
+from napari_visattn.epitome.store import load_epitome, save_atlas
 from napari_visattn.errors import VisattnError
 from napari_visattn.scenes.store_location import open_store
 
@@ -54,6 +55,13 @@ def test_a_moved_study_opens_and_its_new_images_are_mapped(folder, stored, tmp_p
     np.testing.assert_array_equal(opened.epitome.statistics.pixels, atlas.epitome.statistics.pixels)
     np.testing.assert_array_equal(opened.mappings.shifts[:29], atlas.mappings.shifts[1:])
     assert len(opened.mappings) == 34 and opened.mappings.shifts.min() >= 0
+
+
+def test_mappings_in_the_integers_of_a_gpu_are_stored(stored):
+    path, atlas = stored
+    mappings = replace(atlas.mappings, transforms=atlas.mappings.transforms.astype(np.longlong))
+    save_atlas(replace(atlas, mappings=mappings), path)
+    np.testing.assert_array_equal(open_epitome(path).mappings.transforms, mappings.transforms)
 
 
 def test_new_images_are_mapped_or_learned_from(visattn, stored, tmp_path):
