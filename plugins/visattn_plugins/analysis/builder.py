@@ -9,10 +9,10 @@ from qtpy.QtWidgets import QCheckBox, QFileDialog
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.studies.matching import Matches, match_folders
-from visattn_plugins.analysis.frame_table import Column, FrameTable
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.docks import show_dock
 from visattn_plugins.widgets.form import Fields
+from visattn_plugins.widgets.frame_table import Column, FrameTable
 from visattn_plugins.widgets.panel import Panel, button, row
 from visattn_plugins.widgets.runner import Runner
 from visattn_plugins.widgets.text import Note, tooltip

@@ -6,11 +6,11 @@ import pandas as pd
 from qtpy.QtWidgets import QCheckBox, QComboBox
 
 from napari_visattn.gaze.events import EventParameters, event_summary, find_events, scanpath
-from visattn_plugins.analysis.frame_table import Column, FrameTable
 from visattn_plugins.analysis.page import Page, refill
 from visattn_plugins.analysis.workspace import Workspace
 from visattn_plugins.attention.tracks import Spans
 from visattn_plugins.widgets.form import Fields, ParameterForm
+from visattn_plugins.widgets.frame_table import Column, FrameTable
 from visattn_plugins.widgets.panel import Panel
 
 COLUMNS = {

@@ -12,9 +12,9 @@ from qtpy.QtWidgets import QLineEdit
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.intervals import Interval
 from napari_visattn.studies.clip_results import score_intervals
-from visattn_plugins.analysis.frame_table import Column, FrameTable
 from visattn_plugins.analysis.page import Page
 from visattn_plugins.analysis.workspace import Workspace
+from visattn_plugins.widgets.frame_table import Column, FrameTable
 from visattn_plugins.widgets.panel import Panel, row
 from visattn_plugins.widgets.text import Note
 

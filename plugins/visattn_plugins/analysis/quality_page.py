@@ -8,9 +8,9 @@ from napari_visattn.progress import Work
 from napari_visattn.studies.editing import Editor
 from napari_visattn.studies.screening import Screening, screen, screen_gaze
 from napari_visattn.studies.setup import Adjustment, Scope, Setup
-from visattn_plugins.analysis.frame_table import Column, FrameTable
 from visattn_plugins.analysis.page import Page
 from visattn_plugins.analysis.workspace import Workspace
+from visattn_plugins.widgets.frame_table import Column, FrameTable
 from visattn_plugins.widgets.panel import Panel, row
 from visattn_plugins.widgets.text import Note
 

@@ -16,11 +16,11 @@ from napari_visattn.gaze.tracking import follow
 from napari_visattn.storage import refuse_input_as_output
 from napari_visattn.studies.clip_results import measure_regions
 from napari_visattn.tables.writing import write_table
-from visattn_plugins.analysis.frame_table import Column, FrameTable
 from visattn_plugins.analysis.page import Page
 from visattn_plugins.analysis.region_layer import KINDS, RegionLayer
 from visattn_plugins.analysis.workspace import Workspace
 from visattn_plugins.widgets.form import ParameterForm
+from visattn_plugins.widgets.frame_table import Column, FrameTable
 from visattn_plugins.widgets.panel import Panel, row
 from visattn_plugins.widgets.text import Note, tooltip
 

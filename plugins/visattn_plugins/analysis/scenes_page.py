@@ -7,10 +7,10 @@ import numpy as np
 
 from napari_visattn.gaze.detection import runs
 from napari_visattn.progress import Work
-from visattn_plugins.analysis.frame_table import Column, FrameTable
 from visattn_plugins.analysis.page import Page
 from visattn_plugins.analysis.workspace import Workspace
 from visattn_plugins.attention.tracks import Spans
+from visattn_plugins.widgets.frame_table import Column, FrameTable
 from visattn_plugins.widgets.panel import Panel, row
 from visattn_plugins.widgets.text import Note
 

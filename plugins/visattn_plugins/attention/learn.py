@@ -13,13 +13,13 @@ from napari_visattn.storage import refuse_input_as_output
 from napari_visattn.studies.fitting import ALL_CLIPS, Climb, Fit, fit_study
 from napari_visattn.studies.fitting_settings import FitSettings
 from napari_visattn.studies.predictors import ModelPredictor
-from visattn_plugins.analysis.frame_table import Column, FrameTable
 from visattn_plugins.attention.eye_states import EyeStates
 from visattn_plugins.attention.model_box import MODEL_FILES
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.docks import show_dock
 from visattn_plugins.widgets.device import DeviceBox
 from visattn_plugins.widgets.form import ParameterForm
+from visattn_plugins.widgets.frame_table import Column, FrameTable
 from visattn_plugins.widgets.panel import Fold, Panel, button, row
 from visattn_plugins.widgets.plots import Plot, colour
 from visattn_plugins.widgets.runner import Runner

@@ -16,10 +16,10 @@ from napari_visattn.studies.score_tables import MARK
 from napari_visattn.studies.scoring import StudyScores, score_study
 from napari_visattn.studies.scoring_settings import PAPER_BASELINES, ScoringSettings
 from napari_visattn.studies.user_maps import UserMaps
-from visattn_plugins.analysis.frame_table import Column, FrameTable
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.widgets.device import DeviceBox
 from visattn_plugins.widgets.form import ParameterForm
+from visattn_plugins.widgets.frame_table import Column, FrameTable
 from visattn_plugins.widgets.panel import Fold, Panel, button, row
 from visattn_plugins.widgets.runner import Runner
 from visattn_plugins.widgets.text import Note
