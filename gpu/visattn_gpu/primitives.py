@@ -11,7 +11,8 @@ from napari_visattn.compute.backend import namespace
 from napari_visattn.compute.cascade import Cascade, stages_passed
 from napari_visattn.compute.markov import FLOOR, Kernels, forward_pass
 from napari_visattn.compute.pixels import BLOCK_PX, colour_planes
-from napari_visattn.compute.separable import Filter, filter_across, filter_down
+from napari_visattn.compute.sampling import cells_of, evenly_spaced
+from napari_visattn.compute.separable import Filter, Shape, filter_across, filter_down
 from visattn_gpu.kernels import kernel, launch, resident
 
 WARP, MARKOV_BLOCK = 32, 512
@@ -70,6 +71,20 @@ def _(
     arrays = *map(contiguous, (tables, origins, sizes)), *rules, passed
     launch("cascade", "stages_passed", len(passed), *arrays, len(cascade.votes), len(cascade.ends))
     return passed
+
+
+@cells_of.register(cupy.ndarray)
+def _(position: cupy.ndarray, grid: Shape) -> cupy.ndarray:
+    cells = cupy.empty(position.shape[1:], np.int64)
+    launch("arrays", "cells_of", cells.size, contiguous(position, np.float32), cells, *grid)
+    return cells
+
+
+@evenly_spaced.register(cupy.ndarray)
+def _(running: cupy.ndarray, phase: cupy.ndarray, count: int) -> cupy.ndarray:
+    items = cupy.empty(count, np.int64)
+    launch("arrays", "evenly_spaced", count, contiguous(running), phase, items, len(running))
+    return items
 
 
 @forward_pass.register(cupy.ndarray)

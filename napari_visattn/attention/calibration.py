@@ -24,7 +24,7 @@ from napari_visattn.progress import Progress, Work
 
 ROUNDS = 2
 PROBES = (1.0, 0.12, 0.3)  # first steps in the gain's logit, and the logs of noise and strength
-# What a squared step in each of those, and in the logits of share and lapse, costs one clip in nats.
+# What a squared step in those, and in the logits of share and lapse, costs one clip in nats.
 PENALTIES = np.array([0.02, 4.0, 0.5, 0.02, 0.3])
 LIMITS = np.array([(-5, 5), (-5, 1.5), (-5, 2.99), (-7, 7), (-7, 7)])
 
@@ -57,7 +57,7 @@ def _at_point(model: AttentionModel, point: np.ndarray) -> AttentionModel:
 
 
 def _at_looks(run: Run, model: AttentionModel, backend: Backend) -> np.ndarray:
-    """Return rows of the looks' weights, and the mixture's three parts over the centre's density."""
+    """Return rows: the looks' weights, then the mixture's three parts relative to the centre."""
     saliency, grid = fitted_saliency(run.logits, model.saliency), run.looks.shape[1:]
     mean, deviation = KalmanFilter(model.kalman).update(saliency, run.times_s)
     evidence = probability_of_maximum(mean, deviation, model.decision)

@@ -106,13 +106,14 @@ class ChannelExtractor:
             times_s = self._source.times_s[np.maximum(np.arange(start - 1, start + len(planes)), 0)]
             is_key = np.diff(key_slots(times_s, self._model.features.face_interval_s)) > 0
             is_key[0] |= is_fresh and start == starts.start
-            intervals_s = np.maximum(np.diff(times_s), SHORTEST_INTERVAL_S)
-            yield _Batch(start, list(pictures), joined, intervals_s, is_key)
+            yield _Batch(start, list(pictures), joined, np.diff(times_s), is_key)
 
     def _measure(self, batch: _Batch) -> _Measured:
         """Do the bulk of the work. It has no memory, so threads can share the batches out."""
         xp, settings = self._backend.xp, self._model.features
-        speed = like(STEP_S / batch.intervals_s[:, None, None], batch.planes)
+        intervals_s = batch.intervals_s[:, None, None]  # 0 for the first frame, which has no past
+        speed = (intervals_s > 0) * STEP_S / np.maximum(intervals_s, SHORTEST_INTERVAL_S)
+        speed = like(speed, batch.planes)
         levels = itti.pyramid(itti.intensity_and_opponents(batch.planes), self._grid)
         if self._model.extractor == "itti":
             return _Measured(batch, itti.conspicuity(levels, speed, self._grid, settings))

@@ -13,8 +13,8 @@ from napari_visattn.compute.separable import Shape, resize
 from napari_visattn.features import dinov2
 from napari_visattn.media.source import FrameSource
 
-PATCHES = 900  # whatever the picture's shape, so that every video costs the same
-LAYERS = (7, 10)
+PATCHES = 640  # whatever the picture's shape, so that every video costs the same
+LAYERS = (5, 7, 9, 10, 12)
 DIMENSIONS = len(LAYERS) * dinov2.DIMENSIONS
 REMEMBERED_KEYS = 512
 

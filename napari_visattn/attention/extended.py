@@ -41,19 +41,19 @@ CHANNELS = (
     *(Channel(f"{group} after competition", group) for group in itti.GROUPS),
     Channel("odd colour", "colour"),
     Channel("odd orientation", "orientation"),
+    Channel("odd motion", "motion"),
     Channel("moving objects", "motion", 0.0005),
     Channel("recently moving", "motion", 0.0005, memory_s=1.0),
     Channel("object speed", "motion", 0.01),
     Channel("fine detail", "intensity", 0.003),
-    Channel("brightness", "intensity", 0.1),
     Channel("skin tones", "colour", 0.03),
     Channel("faces", "faces", memory_s=0.4),
     Channel("new shot", "flicker", memory_s=1e-6),
 )
 SKIN = ((0.24, 0.11), (-0.12, 0.1))  # the mean and deviation of red-green and of blue-yellow
-FAINT_CONTRAST = 0.02
-ONSET_S, ONSET_WIDTH = 0.4, 0.15  # how long, and how closely, eyes keep to a new shot's centre
 GROUP_ENDS = (0, 1, 5, 9, 10, 14)  # in the list that `_opposed` returns
+ODD_GROUPS = ((1, 5, 0.02), (5, 9, 0.02), (9, 14, 0.005))  # features, and too faint a contrast
+ONSET_S, ONSET_WIDTH = 0.4, 0.15  # how long, and how closely, eyes keep to a new shot's centre
 
 
 def _opposed(features: list[Array]) -> list[Array]:
@@ -74,12 +74,12 @@ def _group_sums(maps: Array) -> list[Array]:
     return [xp.sum(maps[a:b, ...], axis=0) for a, b in pairwise(GROUP_ENDS)]
 
 
-def _oddness(contrast: Array) -> Array:
+def _oddness(contrast: Array, faint: float) -> Array:
     """Return where one of these maps has all its energy: about 1 if that is 1% of the picture."""
     xp = namespace(contrast)
     energy = contrast * contrast
     means = map_means(energy)
-    usual = means + 0.002 * xp.max(means, axis=0) + FAINT_CONTRAST**2 / 100
+    usual = means + 0.002 * xp.max(means, axis=0) + faint**2 / 100
     return (xp.max(energy / usual, axis=0) / 100) ** 2
 
 
@@ -104,12 +104,11 @@ def measure(levels: dict[int, Array], speed: Array, grid: Shape, settings: Featu
     return [
         *_group_sums(contrast),
         *_group_sums(itti.compete(contrast, settings)),
-        *(_oddness(contrast[a:b, ...]) for a, b in pairwise(GROUP_ENDS[1:4])),
+        *(_oddness(contrast[a:b, ...], faint) for a, b, faint in ODD_GROUPS),
         change * speed,
         change * speed,
         object_speed * speed,
         pooled_contrast(now, intensity, grid),
-        pool(intensity, grid),
         pool(xp.exp(-0.5 * xp.minimum(red + blue, 40.0)), grid),
     ]
 

@@ -41,7 +41,7 @@ class Features(Parameters):
         unit="s", minimum=0.01, maximum=5, advanced=True,
     )  # fmt: skip
     deep_interval_s: float = parameter(
-        0.5, "Time between the frames that DINOv2 sees, in the deep model.",
+        0.25, "Time between the frames that DINOv2 sees, in the deep model.",
         unit="s", minimum=0.01, maximum=5, advanced=True,
     )  # fmt: skip
 

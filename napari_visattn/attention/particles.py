@@ -12,6 +12,7 @@ from napari_visattn.attention.eye_movement import Steps, departure_weights
 from napari_visattn.attention.model import EyeMovement
 from napari_visattn.compute.arrays import histogram, like, lookup, normalised
 from napari_visattn.compute.backend import Array, Backend, namespace
+from napari_visattn.compute.sampling import cells_of, evenly_spaced
 from napari_visattn.compute.separable import Shape
 
 SHOWN = 300  # particles handed out for display
@@ -67,15 +68,6 @@ def propagate(position: Array, active: Array, turns: Array, jumps: Array) -> tup
     return position + xp.where(active, jumps[1, ...], jumps[0, ...]), active
 
 
-def cells_of(position: Array, grid: Shape) -> Array:
-    """Return each position's flat cell. All beyond the picture's edge share one more cell."""
-    xp = namespace(position)
-    y, x = position[0, ...], position[1, ...]
-    inside = (xp.minimum(y, x) >= 0) & (y < grid[0]) & (x < grid[1])
-    whole = xp.astype(position, xp.int64)
-    return xp.where(inside, whole[0, ...] * grid[1] + whole[1, ...], grid[0] * grid[1])
-
-
 def _with_outside(maps: Array, value: float) -> Array:
     """Flatten each map, and add the cell that stands for all beyond its edge."""
     xp = namespace(maps)
@@ -85,10 +77,7 @@ def _with_outside(maps: Array, value: float) -> Array:
 
 def resample(weights: Array, count: int, random: Any) -> Array:
     """Return `count` indices drawn systematically, in proportion to float64 `weights`."""
-    xp = namespace(weights)
-    running = xp.cumulative_sum(weights)
-    marks = xp.arange(count, dtype=xp.float64, device=weights.device) + random.random((1,))
-    return xp.searchsorted(running[:-1], marks * (running[-1] / count), side="right")
+    return evenly_spaced(namespace(weights).cumulative_sum(weights), random.random((1,)), count)
 
 
 def first_particles(evidence: Array, count: int, steps: Steps, random: Any) -> tuple[Array, Array]:

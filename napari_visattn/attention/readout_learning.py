@@ -31,8 +31,8 @@ from napari_visattn.progress import Progress, Work
 
 UNITS = 12
 CLIPS_A_STEP, FRAMES_A_CLIP = 4, 3
-DISPLAYS, DISPLAY_WEIGHT = 210, 0.4  # synthetic ones: one joins each step, at this share of a clip
-STILL_SHARE = 0.1  # of the examples lose their motion, so that the model also suits photographs
+DISPLAYS, DISPLAY_WEIGHT = 210, 0.35  # synthetic ones: one joins each step, at this share of a clip
+STILL_SHARE = 0.2  # of the examples lose their motion, so that the model also suits photographs
 LEAST_DEVIATION = 0.05
 MOMENTUM, SQUARE_MOMENTUM = 0.9, 0.99
 IS_DYNAMIC = [channel.group in ("flicker", "motion") for channel in extended.CHANNELS]
@@ -50,7 +50,7 @@ class Unknowns(NamedTuple):
 
 
 RATES = Unknowns(0.01, 0.01, 0.01, 0.01, 0.02, 0.0015)
-PENALTIES_FROM_NOTHING = Unknowns(0.5, 0.0, 0.5, 0.5, 0.0, 4.0)
+PENALTIES_FROM_NOTHING = Unknowns(0.5, 0.0, 0.5, 0.5, 0.0, 7.0)
 PENALTIES_FROM_A_MODEL = Unknowns(5.0, 1.0, 5.0, 5.0, 0.3, 10.0)
 
 

@@ -25,7 +25,8 @@ FRAMES_KEPT = 9000  # of a whole study, which bounds the memory near 400 MB
 FEWEST_FRAMES = 30  # of each clip
 ALL_CLIPS = "all clips"
 SCORES = ["nss_before", "ig_before", "nss_after", "ig_after"]
-COLUMNS = ["clip", "fold", *SCORES, "before_fitted_on_clip"]
+SEEN = "before_fitted_on_clip"
+COLUMNS = ["clip", "fold", *SCORES, SEEN]
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,57 @@ def _learn(
             yield replace(step, stage=f"{step.stage} ({name})", partial=climb)
 
 
+def _read(
+    study: Study, model: AttentionModel, device: Device, cluster: Cluster
+) -> Work[tuple[dict[str, ClipExamples], list[str]]]:
+    """Return the examples of each clip that has any, by its name, and notes on the rest."""
+    gather = partial(_examples, model, max(FEWEST_FRAMES, FRAMES_KEPT // len(study.clips)), device)
+    found = yield from map_work(gather, study.clips, "Reading the clips", cluster)
+    named = {clip.name: own for clip, own in zip(study.clips, found, strict=True)}
+    examples = {name: own for name, own in named.items() if isinstance(own, ClipExamples)}
+    notes = [f"Left out {name}: {error}" for name, error in named.items() if name not in examples]
+    if not examples:
+        raise VisattnError(f"No clip of {study.path.name} can be learned from. {notes[0]}")
+    if not any(len(own.steps.length) for own in examples.values()):
+        notes.append("The gaze holds no raw samples, so the eye movements were not learned.")
+    return examples, notes
+
+
+def learn_folds(
+    study: Study,
+    model: AttentionModel,
+    settings: FitSettings,
+    *,
+    device: Device = "auto",
+    seed: int = 0,
+    cluster: Cluster = None,
+) -> Work[Fit]:
+    """Fit a model without each fold, and one on all the clips. `held_back` has no scores yet."""
+    if model.extractor == "extended" and not (model.decision.noise or settings.from_scratch):
+        raise VisattnError("A fit cannot start from a decision noise of 0: raise it.")
+    backend, blank = choose_backend(device), untrained(model, seed)
+    start = blank if settings.from_scratch else model
+    examples, notes = yield from _read(study, model, device, cluster)
+    prints = [own.fingerprint for own in examples.values()]
+    folds = assign_folds([*map(study.clip, examples)], prints, max(settings.folds, 1), seed)
+    table = pd.DataFrame({"clip": list(examples), "fold": folds})
+    table[SEEN] = [own in model.trained_on for own in prints]
+    if len(set(folds)) < 2:
+        table = table.iloc[:0]
+        notes += ["Nothing was held back: that takes clips in two folds."] * (settings.folds > 1)
+    if table[SEEN].any() and not settings.from_scratch:
+        notes.append(
+            f"{model.name} was fitted on some of these clips: their folds start without it."
+        )
+    fit_one, fold_models = partial(_learn, settings=settings, backend=backend, seed=seed), {}
+    for fold, held_back in table.groupby("fold"):
+        others = [own for own, its in zip(examples.values(), folds, strict=True) if its != fold]
+        first = blank if held_back[SEEN].any() else start
+        fold_models[fold] = yield from fit_one(f"fold {fold}", others, first)
+    fitted = yield from fit_one(ALL_CLIPS, list(examples.values()), start)
+    return Fit(fitted, table.reindex(columns=COLUMNS), fold_models, tuple(notes), backend.name)
+
+
 def fit_study(
     study: Study,
     model: AttentionModel,
@@ -119,59 +171,20 @@ def fit_study(
     cluster: Cluster = None,
 ) -> Work[Fit]:
     """Fit `model` to the study's gaze. Partial results are `Climb`s. Bad clips are left out."""
-    settings, backend = settings or FitSettings(), choose_backend(device)
-    if model.extractor == "extended" and not model.decision.noise:
-        raise VisattnError("A fit cannot start from a decision noise of 0: raise it.")
-    gather = partial(_examples, model, max(FEWEST_FRAMES, FRAMES_KEPT // len(study.clips)), device)
     try:
-        found = yield from map_work(gather, study.clips, "Reading the clips", cluster)
-        pairs = list(zip(study.clips, found, strict=True))
-        notes = [
-            f"Left out {c.name}: {error}" for c, error in pairs if isinstance(error, Exception)
-        ]
-        clips = [clip for clip, own in pairs if isinstance(own, ClipExamples)]
-        examples = [own for own in found if isinstance(own, ClipExamples)]
-        if not clips:
-            raise VisattnError(f"No clip of {study.path.name} can be learned from. {notes[0]}")
-        if not any(len(own.steps.length) for own in examples):
-            notes.append("The gaze holds no raw samples, so the eye movements were not learned.")
-
-        prints, blank = [own.fingerprint for own in examples], untrained(model, seed)
-        start = blank if settings.from_scratch else model
-        folds = assign_folds(clips, prints, max(settings.folds, 1), seed)
-        names = sorted(set(folds)) if len(set(folds)) > 1 else []
-        if settings.folds > 1 and not names:
-            notes.append("Nothing could be held back: that takes two clips, in different folds.")
-        fold_models = {}
-        for name in names:
-            is_seen = any(
-                f == name and p in start.trained_on for f, p in zip(folds, prints, strict=True)
-            )
-            others = [own for own, fold in zip(examples, folds, strict=True) if fold != name]
-            first = blank if is_seen else start
-            fold_models[name] = yield from _learn(
-                f"fold {name}", others, first, settings, backend, seed
-            )
-        if names and set(prints) & set(start.trained_on):
-            notes.append(
-                f"{model.name} was fitted on some of these clips, so their folds were learned "
-                "from scratch, without it."
-            )
-        fitted = yield from _learn(ALL_CLIPS, examples, start, settings, backend, seed)
-
-        tested = list(zip(clips, folds, prints, strict=True)) if names else []
-        jobs = [(clip, each) for clip, fold, _ in tested for each in (model, fold_models[fold])]
-        scores = yield from map_work(
-            partial(_scores, device, seed), jobs, "Scoring held-back clips", cluster
+        fit = yield from learn_folds(
+            study, model, settings or FitSettings(), device=device, seed=seed, cluster=cluster
         )
+        table, score = fit.held_back.copy(), partial(_scores, device, seed)
+        jobs = [
+            (study.clip(name), each)
+            for name, fold in zip(table["clip"], table["fold"], strict=True)
+            for each in (model, fit.fold_models[fold])
+        ]
+        results = yield from map_work(score, jobs, "Scoring held-back clips", cluster)
     finally:
-        backend.release()
-    rows = []
-    for (clip, fold, own), before, after in zip(tested, scores[::2], scores[1::2], strict=True):
-        if isinstance(before, list) and isinstance(after, list):
-            rows.append((clip.name, fold, *before, *after, own in model.trained_on))
-        else:
-            notes.append(
-                f"Could not score {clip.name}: {after if isinstance(before, list) else before}"
-            )
-    return Fit(fitted, pd.DataFrame(rows, columns=COLUMNS), fold_models, tuple(notes), backend.name)
+        choose_backend(device).release()
+    errors = dict.fromkeys(f"Not scored: {own}" for own in results if isinstance(own, VisattnError))
+    pairs = [[np.nan] * 2 if isinstance(own, VisattnError) else own for own in results]
+    table[SCORES] = np.reshape(pairs, (-1, len(SCORES)))
+    return replace(fit, held_back=table.dropna(), notes=(*fit.notes, *errors))

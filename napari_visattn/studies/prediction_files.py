@@ -59,7 +59,7 @@ def _write_clip(
 def write_study_predictions(
     study: Study, folder: Path, model: AttentionModel, device: Device, seed: int, cluster: Cluster
 ) -> Work[str]:
-    """Write `CLIP.npy` for each clip, and return the devices that ran. A bad clip stops no other."""
+    """Write `CLIP.npy` for each clip, and return the devices used. A bad clip stops no other."""
     work = partial(_write_clip, folder.absolute(), model, device, seed)
     results = yield from map_work(work, study.clips, "Predicting", cluster)
     if problems := [result for result in results if isinstance(result, VisattnError)]:

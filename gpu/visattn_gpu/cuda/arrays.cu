@@ -43,6 +43,31 @@ extern "C" __global__ void block_means(
     }
 }
 
+extern "C" __global__ void cells_of(
+    long long count, const float* position, long long* cells, long long height, long long width
+) {
+    const long long i = thread_number();
+    if (i >= count) return;
+    const float y = position[i], x = position[count + i];
+    const bool inside = y >= 0 && x >= 0 && y < height && x < width;
+    cells[i] = inside ? (int)y * width + (int)x : height * width;
+}
+
+extern "C" __global__ void evenly_spaced(
+    long long count, const double* running, const double* phase, long long* items, long long size
+) {
+    const long long i = thread_number();
+    if (i >= count) return;
+    const double mark = (i + *phase) * (running[size - 1] / count);
+    long long low = 0, high = size - 1;
+    while (low < high) {
+        const long long middle = (low + high) / 2;
+        if (running[middle] <= mark) low = middle + 1;
+        else high = middle;
+    }
+    items[i] = low;
+}
+
 // SplitMix64 of a counter, so that a generator's whole state is two integers.
 __device__ inline unsigned long long mix(unsigned long long z) {
     z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL;

@@ -54,8 +54,7 @@ def command(
         marked = scores.before_fitted_on_clip.sum()
         mark = f"  * fitted on {marked} of these clips" * bool(marked)
         print(f"Mean of {len(scores)} held-back clips, in {output.with_suffix(SCORES_SUFFIX)}:")
-        print(
-            f"  before  NSS {scores.nss_before.mean():.2f}  {scores.ig_before.mean():+.2f} bits{mark}"
-        )
-        print(f"  after   NSS {scores.nss_after.mean():.2f}  {scores.ig_after.mean():+.2f} bits")
+        for when, note in (("before", mark), ("after", "")):
+            nss, gain = scores[[f"nss_{when}", f"ig_{when}"]].mean()
+            print(f"  {when:8}NSS {nss:.2f}  {gain:+.2f} bits{note}")
     print(f"Wrote {output}, on {result.device}.")

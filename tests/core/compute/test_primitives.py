@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, signal
 
-from napari_visattn.compute import arrays, markov, pixels, separable
+from napari_visattn.compute import arrays, markov, pixels, sampling, separable
 from napari_visattn.compute.contrast import pooled_contrast
 
 RANDOM = np.random.default_rng(0)
@@ -72,6 +72,16 @@ def test_passes_over_frames(backend):
 def test_histogram(backend):
     bins, weights = np.array([[4, 0], [4, 2]]), np.array([[1, 2], [3, 0.5]], np.float32)
     assert on(backend, arrays.histogram, bins, weights, 6).tolist() == [2, 0, 0.5, 0, 4, 0]
+
+
+def test_cells_of_points(backend):
+    y_and_x = np.float32([[0.5, 2.9, -0.1, 1.0, 3.0], [3.9, 0.0, 1.0, 4.0, 1.0]])
+    assert on(backend, sampling.cells_of, y_and_x, (3, 4)).tolist() == [3, 8, 12, 12, 12]
+
+
+def test_evenly_spaced_marks(backend):
+    running, phase = np.cumsum([0.0, 3, 0, 1, 2]), np.array([0.5])
+    assert on(backend, sampling.evenly_spaced, running, phase, 6).tolist() == [1, 1, 1, 3, 4, 4]
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
