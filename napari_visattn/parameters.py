@@ -4,7 +4,8 @@ import dataclasses
 import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any, Literal, Self, TypeVar
 
 from napari_visattn.errors import VisattnError
@@ -78,12 +79,12 @@ class Parameters:
         values = self.to_dict()
         for path, value in changes.items():
             *groups, name = path.split(".")
-            group: Any = values
-            for part in groups:
-                group = group.get(part) if isinstance(group, dict) else None
-            if not isinstance(group, dict) or name not in group:
+            owner: Any = self
+            for group in groups:
+                owner = getattr(owner, group, None)
+            if not isinstance(owner, Parameters) or name not in [n for n, *_ in owner.described()]:
                 raise VisattnError(f"There is no setting named {path}.")
-            group[name] = value
+            reduce(getitem, groups, values)[name] = value
         return self.from_dict(values)
 
     @classmethod
@@ -91,8 +92,9 @@ class Parameters:
         """Build from `to_dict`'s result or from typed text, checking names, types and ranges."""
         import pydantic
 
+        kind: type = cls
         try:
-            return _adapter(cls).validate_python(values)
+            return _adapter(kind).validate_python(values)
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             name = ".".join(map(str, first["loc"]))

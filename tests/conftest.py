@@ -10,6 +10,15 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests that need a GPU, so that `-m gpu` picks them out."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "gpu" in (*item.fixturenames, *(p for p in parameters if isinstance(p, str))):
+            item.add_marker("gpu")
+
+
 @pytest.fixture(autouse=True)
 def _own_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("VISATTN_CACHE", str(tmp_path_factory.mktemp("cache")))

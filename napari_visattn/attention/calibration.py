@@ -67,9 +67,12 @@ def _at_looks(run: Run, model: AttentionModel, backend: Backend) -> np.ndarray:
     parts = [
         backend.download(lookup(maps, backend.upload(places))) for maps in (evidence, filtered)
     ]
-    parts = np.array([*parts, centre_blob(model.saliency, grid).flat[cells]])
+    parts.append(centre_blob(model.saliency, grid).flat[cells])
     return np.vstack(
-        [run.looks.flat[places] / run.looks.sum(), parts / centre_density(grid).flat[cells]]
+        [
+            run.looks.flat[places] / run.looks.sum(),
+            np.array(parts) / centre_density(grid).flat[cells],
+        ]
     )
 
 

@@ -41,7 +41,7 @@ def read_tokens(source: FrameSource, frames: np.ndarray, backend: Backend) -> np
     """Return (n, rows, columns, DIMENSIONS) patch tokens, each less its frame's mean."""
     scale = (PATCHES / np.prod(source.shape)) ** 0.5
     rows, columns = (int(np.clip(round(side * scale), 2, 100)) for side in source.shape)
-    pictures = []
+    pictures: list[np.ndarray] = []
     for frame in frames.tolist():
         shape = rows * dinov2.PATCH_PX, columns * dinov2.PATCH_PX
         with closing(source.frames(frame, frame + 1, shape)) as one:

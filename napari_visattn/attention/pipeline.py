@@ -144,10 +144,13 @@ def predict(
                 saliency = pipeline.saliency(channels)
                 mean, deviation = pipeline.stochastic(saliency, first)
                 density, particles = pipeline.density(mean, deviation)
-                layers = [saliency, mean, namespace(mean).broadcast_to(deviation, mean.shape)]
+                uncertainty = namespace(mean).broadcast_to(deviation, mean.shape)
                 yield Maps(
-                    first,
-                    *map(backend.download, [*layers, density]),
+                    start=first,
+                    saliency=backend.download(saliency),
+                    stochastic=backend.download(mean),
+                    uncertainty=backend.download(uncertainty),
+                    density=backend.download(density),
                     channels=backend.download(channels) if with_channels else None,
                     particles=None if particles is None else backend.download(particles),
                 )

@@ -12,21 +12,12 @@ import numpy as np
 
 from napari_visattn.attention import deep, extended
 from napari_visattn.attention.examples import ClipExamples, Excerpt
-from napari_visattn.attention.grid import cell_centres
-from napari_visattn.attention.maximum import softmax
 from napari_visattn.attention.model import AttentionModel, Readout
-from napari_visattn.attention.readout import VIEWS, Weights, inputs_of, respond, view_filters
-from napari_visattn.attention.saliency import (
-    LOGIT_SCALE,
-    RETINA_WIDTH,
-    centre_blob,
-    channel_weights,
-)
+from napari_visattn.attention.readout import VIEWS, Weights, inputs_of
+from napari_visattn.attention.readout_gradient import Unknowns, likelihood_and_gradient
 from napari_visattn.attention.search_displays import search_examples
 from napari_visattn.compute.arrays import like
-from napari_visattn.compute.backend import Array, Backend, namespace
-from napari_visattn.compute.separable import resampling, separable
-from napari_visattn.metrics.densities import centre_density
+from napari_visattn.compute.backend import Array, Backend
 from napari_visattn.progress import Progress, Work
 
 UNITS = 12
@@ -36,17 +27,6 @@ STILL_SHARE = 0.2  # of the examples lose their motion, so that the model also s
 LEAST_DEVIATION = 0.05
 MOMENTUM, SQUARE_MOMENTUM = 0.9, 0.99
 IS_DYNAMIC = [channel.group in ("flicker", "motion") for channel in extended.CHANNELS]
-
-
-class Unknowns(NamedTuple):
-    """What is learned. `centre` is the retina's strength, and that times its offset downwards."""
-
-    hidden: Array
-    bias: Array
-    output: Array
-    direct: Array
-    centre: Array
-    projection: Array
 
 
 RATES = Unknowns(0.01, 0.01, 0.01, 0.01, 0.02, 0.0015)
@@ -76,75 +56,6 @@ def _as_readout(unknowns: Unknowns) -> Readout:
     return Readout.from_dict(
         {name: a.astype(float).round(6).tolist() for name, a in arrays.items()}
     )
-
-
-def likelihood_and_gradient(
-    unknowns: Unknowns,
-    channels: Array,
-    tokens: tuple[Array, Array] | None,
-    looks: Array,
-    model: AttentionModel,
-) -> tuple[Array, Unknowns]:
-    """Return the bits gained over the centre on (n, h, w) `looks`, and the gradient in nats."""
-    xp = namespace(channels)
-    count, *grid = looks.shape
-    scales = like(channel_weights(model), channels)
-    if tokens is not None:
-        channels = xp.concat(
-            [
-                channels,
-                deep.blend(
-                    deep.project(tokens[0], unknowns.projection, looks.shape[1:]), tokens[1]
-                ),
-            ]
-        )
-    inputs = inputs_of(channels * scales)
-    logits, activity = respond(inputs, Weights(*unknowns[:4]))
-    y, x = np.broadcast_arrays(*(part - 0.5 for part in cell_centres(looks.shape[1:])))
-    retina = like(np.reshape([-0.5 * (y**2 + x**2), y], (2, -1)) / RETINA_WIDTH**2, channels)
-    sharpness = 1 / (LOGIT_SCALE * model.decision.noise)
-    logits = xp.reshape(logits, looks.shape) + xp.reshape(unknowns.centre @ retina, tuple(grid))
-    chances, lapse = softmax(sharpness * logits), model.decision.lapse
-    density = (1 - lapse) * chances + like(
-        lapse * centre_blob(model.saliency, looks.shape[1:]), looks
-    )
-    bits = xp.sum(looks * xp.log2(density / like(centre_density(looks.shape[1:]), looks)))
-
-    explained = looks * (1 - lapse) * chances / density
-    pull = sharpness * (explained - chances * xp.sum(explained, axis=(1, 2), keepdims=True))
-    pull = xp.reshape(pull, (-1,))
-    unit_pull = xp.astype(activity > 0, xp.float32) * pull * unknowns.output[:, None]
-    projection = xp.zeros_like(unknowns.projection)
-    if tokens is not None:
-        projection = _projection_gradient(unknowns, pull, unit_pull, tokens, looks.shape)
-        projection = projection * model.saliency.dinov2
-    return bits, Unknowns(
-        unit_pull @ inputs.T,
-        xp.sum(unit_pull, axis=1),
-        activity @ pull,
-        inputs @ pull,
-        retina @ xp.sum(xp.reshape(pull, (count, -1)), axis=0),
-        projection,
-    )
-
-
-def _projection_gradient(
-    unknowns: Unknowns, pull: Array, unit_pull: Array, tokens: tuple[Array, Array], shape: tuple
-) -> Array:
-    """Carry the gradient back through the views, the blend of key frames and the resize."""
-    xp = namespace(pull)
-    (patches, shares), first, grid = tokens, len(extended.CHANNELS), shape[1:]
-    hidden = xp.reshape(unknowns.hidden.T, (len(VIEWS), -1, UNITS))[:, first:, :]
-    direct = xp.reshape(unknowns.direct, (len(VIEWS), -1, 1))[:, first:, :]
-    views = xp.unstack(xp.reshape(hidden @ unit_pull + direct * pull, (len(VIEWS), -1, *shape)))
-    maps = sum(
-        separable(view, down.transposed, across.transposed)
-        for view, (down, across) in zip(views, view_filters(grid), strict=True)
-    )
-    down, across = map(resampling, patches.shape[1:3], grid)
-    at_patches = separable(deep.blend(maps, shares.T), down.transposed, across.transposed)
-    flat = xp.reshape(at_patches, (at_patches.shape[0], -1))
-    return flat @ xp.reshape(patches, (-1, patches.shape[-1]))
 
 
 class _Standardised(NamedTuple):
@@ -180,7 +91,7 @@ def _draw(
     excerpts: Sequence[Excerpt], random: np.random.Generator, backend: Backend
 ) -> tuple[Array, tuple[Array, Array] | None, Array]:
     """Return a few frames' channels, tokens and looks. The looks of a draw sum to 1."""
-    excerpt = excerpts[random.integers(len(excerpts))]
+    excerpt = excerpts[int(random.integers(len(excerpts)))]
     counts = excerpt.looks.sum(axis=(1, 2), dtype=float)
     frames = np.unique(random.choice(len(counts), FRAMES_A_CLIP, p=counts / counts.sum()))
     channels = excerpt.channels_on(frames, backend)
@@ -198,7 +109,7 @@ def learn_readout(
     xp, random, retina = backend.xp, np.random.default_rng(seed), model.saliency
     excerpts = [excerpt for clip in clips for excerpt in clip.excerpts]
     units = _Standardised.of(excerpts, len(model.readout.projection), backend)
-    centre = retina.centre_strength * np.float32([1, retina.centre_y - 0.5])
+    centre = retina.centre_strength * np.array([1, retina.centre_y - 0.5], np.float32)
     projection = np.array(model.readout.projection, np.float32).reshape(-1, deep.DIMENSIONS)
     start = Unknowns(*map(backend.upload, (*Weights.of(model.readout), centre, projection)))
     scores = anchor = units.to_scores(start)

@@ -110,7 +110,9 @@ def face_evidence(frames: Array, grid: Shape) -> Array:
     origins, sizes, bins = xp.unstack(xp.take(windows, promising, axis=1))
     around = origins[:, None] + xp.take(like(search.neighbours, frames, np.int32), sizes, axis=0)
     sizes = xp.concat([sizes[:, None]] * around.shape[1], axis=1)
-    passed = stages_passed(tables, *(xp.reshape(a, (-1,)) for a in (around, sizes)), search.cascade)
+    passed = stages_passed(
+        tables, xp.reshape(around, (-1,)), xp.reshape(sizes, (-1,)), search.cascade
+    )
     missed = xp.astype(len(search.cascade.ends) - xp.reshape(passed, around.shape), xp.float32)
     evidence = xp.sum(xp.exp(-EVIDENCE_PER_STAGE * missed), axis=1) / WINDOWS_A_FACE
     votes = histogram(bins, evidence, count * bins_a_frame)

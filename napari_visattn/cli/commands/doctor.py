@@ -6,7 +6,7 @@ import platform
 from napari_visattn.errors import VisattnError
 
 # What each extra adds, and the packages that show it: any one of each tuple will do.
-EXTRAS = {
+EXTRAS: dict[str, tuple[str, list[tuple[str, ...]]]] = {
     "qt": ("the viewer", [("PyQt6", "PySide6-Essentials", "PyQt5")]),
     "cuda13": ("NVIDIA GPUs", [("cupy-cuda13x", "cupy-cuda12x", "cupy")]),
     "deep": ("DINOv2 features", [("torch",), ("transformers",)]),

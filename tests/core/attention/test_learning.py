@@ -24,11 +24,8 @@ from napari_visattn.attention.maximum import probability_of_maximum
 from napari_visattn.attention.model import STEP_S, AttentionModel, EyeMovement, Kalman
 from napari_visattn.attention.pipeline import mixture
 from napari_visattn.attention.readout import Weights
-from napari_visattn.attention.readout_learning import (
-    Unknowns,
-    blank_readout,
-    likelihood_and_gradient,
-)
+from napari_visattn.attention.readout_gradient import Unknowns, likelihood_and_gradient
+from napari_visattn.attention.readout_learning import blank_readout
 from napari_visattn.attention.saliency import fitted_saliency
 from napari_visattn.compute.separable import resize
 from napari_visattn.gaze.aligned import AlignedGaze, Trace

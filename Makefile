@@ -1,0 +1,41 @@
+# Each target sets up what it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+EXTRAS ?= qt,dev,deep,cluster,trackers
+DATA ?= ../shared/data
+
+.PHONY: demo test gpu models qt-libraries
+
+demo: .venv/demo-ready qt-libraries
+	$(BIN)/visattn demo
+
+test: .venv/test-ready qt-libraries
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/npe2 validate plugins/visattn_plugins/napari.yaml
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+# Compares a GPU with the CPU, then times both. PYTHON needs the extras dev and cuda12 or cuda13.
+gpu:
+	$(PYTHON) -m pytest -q -m gpu tests/core tests/gpu
+	$(PYTHON) -m benchmarks.gpu
+
+models: .venv/test-ready
+	$(BIN)/python -m benchmarks.attention_accuracy --ship --data $(DATA)
+
+qt-libraries:
+	@sh .ci/qt-libraries
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --upgrade pip
+
+.venv/demo-ready: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[qt]"
+	touch $@
+
+.venv/test-ready: pyproject.toml .ci/constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint .ci/constraints.txt --editable ".[$(EXTRAS)]"
+	touch $@ .venv/demo-ready
