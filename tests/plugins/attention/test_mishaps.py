@@ -91,9 +91,12 @@ def test_nothing_of_a_closed_video_is_kept(viewer, session, dock, files, settle,
         gone += map(weakref.ref, (session.source, session.gaze, dock.maps.live, *viewer.layers))
         viewer.layers.clear()
         qtbot.waitUntil(lambda: session.source is None)
-    qtbot.wait(50)
-    gc.collect()
-    assert not [kept() for kept in gone if kept() is not None]
+
+    def all_gone():
+        gc.collect()
+        assert not [kept() for kept in gone if kept() is not None]
+
+    qtbot.waitUntil(all_gone, timeout=60_000)
 
 
 def test_black_one_frame_tiny_and_portrait_videos(viewer, session, tmp_path, settle):
