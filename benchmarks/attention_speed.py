@@ -21,11 +21,11 @@ def reencode(source: Path, target: Path) -> int:
     with av.open(source) as original, av.open(target, "w") as copy:
         stream = copy.add_stream("libx264", original.streams.video[0].average_rate, {"crf": "23"})
         stream.width, stream.height = 640, 480
-        for number, frame in enumerate(original.decode(video=0)):
+        for frame in original.decode(video=0):
             planes = frame.reformat(640, 480, "yuv420p").to_ndarray()
             copy.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
         copy.mux(stream.encode(None))
-    return number + 1
+        return original.streams.video[0].frames
 
 
 def decode(path: Path) -> None:

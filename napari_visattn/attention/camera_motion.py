@@ -10,22 +10,13 @@ import numpy as np
 from napari_visattn.attention.grid import cell_centres
 from napari_visattn.compute.arrays import like, map_means
 from napari_visattn.compute.backend import Array, namespace
-from napari_visattn.compute.separable import Shape, blur, correlation, pool, separable
+from napari_visattn.compute.gradients import gradient_products
+from napari_visattn.compute.separable import Shape, blur
 
-SMOOTH, SLOPE = (0.23, 0.54, 0.23), (-0.425, 0.0, 0.425)
+POOLING_CELLS = 0.6
 ROBUST_ROUNDS = 3
 FLAT = 1e-4  # squared slopes below this say little about motion
 STILL = 1e-7
-
-
-def _sums(now: Array, before: Array, grid: Shape) -> tuple[Array, ...]:
-    xp = namespace(now)
-    height, width = now.shape[-2:]
-    middle = (now + before) / 2
-    x = separable(middle, correlation(height, SMOOTH), correlation(width, SLOPE))
-    y = separable(middle, correlation(height, SLOPE), correlation(width, SMOOTH))
-    t = separable(now - before, correlation(height, SMOOTH), correlation(width, SMOOTH))
-    return xp.unstack(blur(pool(xp.stack([x * x, x * y, y * y, x * t, y * t, t * t]), grid), 0.6))
 
 
 def unexplained_motion(now: Array, before: Array, grid: Shape) -> tuple[Array, Array]:
@@ -35,7 +26,8 @@ def unexplained_motion(now: Array, before: Array, grid: Shape) -> tuple[Array, A
     """
     xp = namespace(now)
     count = now.shape[0]
-    xx, xy, yy, xt, yt, tt = (xp.reshape(part, (count, -1)) for part in _sums(now, before, grid))
+    sums = blur(gradient_products(now, before, grid), POOLING_CELLS)
+    xx, xy, yy, xt, yt, tt = xp.unstack(xp.reshape(sums, (6, count, -1)))
     rows, columns = cell_centres(grid)
     basis = np.stack(np.broadcast_arrays(1.0, rows - 0.5, columns - 0.5)).reshape(3, -1)
     pairs = like((basis[:, None] * basis).reshape(9, -1).T, now)

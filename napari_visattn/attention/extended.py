@@ -96,7 +96,7 @@ def measure(levels: dict[int, Array], speed: Array, grid: Shape, settings: Featu
     fine, *coarse = levels
     features = {number: _opposed(itti.level_features(levels[number], speed)) for number in coarse}
     scales = itti.centre_surround(features, grid)
-    contrast = sum(scales[1:], scales[0]) / len(scales)
+    contrast: Array = sum(scales[1:], scales[0]) / len(scales)
     now, before = levels[fine][0, 1:, ...], levels[fine][0, :-1, ...]
     change, object_speed = unexplained_motion(now, before, grid)
     intensity, *opponents = xp.unstack(levels[coarse[0]][:, 1:, ...])

@@ -11,11 +11,11 @@ from napari_visattn.attention.grid import CELLS, level_shape
 from napari_visattn.attention.model import Features
 from napari_visattn.compute.arrays import map_peaks
 from napari_visattn.compute.backend import Array, namespace
+from napari_visattn.compute.competition import relax
 from napari_visattn.compute.contrast import pooled_contrast
 from napari_visattn.compute.separable import (
     Filter,
     Shape,
-    blur,
     correlation,
     filter_across,
     filter_down,
@@ -133,30 +133,22 @@ def level_features(level: Array, speed: Array) -> list[Array]:
 def centre_surround(features: dict[int, list[Array]], grid: Shape) -> list[Array]:
     """Return, for each pair of a centre and a surround level, all channels' contrast maps."""
     xp = namespace(features[TOP_LEVEL][0])
+    stacks = {level: xp.stack(maps) for level, maps in features.items()}
     return [
-        xp.stack(
-            [
-                pooled_contrast(fine, coarse, grid)
-                for fine, coarse in zip(features[centre], features[centre + step], strict=True)
-            ]
-        )
+        pooled_contrast(stacks[centre], stacks[centre + step], grid)
         for centre in CENTRE_LEVELS
         for step in SURROUND_STEPS
-        if centre in features
+        if centre in stacks
     ]
 
 
 def compete(maps: Array, settings: Features) -> Array:
     """Scale each map to a peak of 1, then let its peaks compete: a lone one grows, many fade."""
-    xp = namespace(maps)
     peaks = map_peaks(maps)
-    maps = maps * (peaks / (peaks * peaks + FAINTEST**2))
-    for _ in range(settings.competition_rounds):
-        near = blur(maps, settings.excitation_width * CELLS)
-        far = blur(maps, settings.inhibition_width * CELLS)
-        drive = EXCITATION * near - INHIBITION * far - GLOBAL_INHIBITION * map_peaks(maps)
-        maps = xp.maximum(maps + drive, 0.0)
-    return maps
+    widths = settings.excitation_width * CELLS, settings.inhibition_width * CELLS
+    gains = EXCITATION, -INHIBITION, -GLOBAL_INHIBITION
+    scaled = maps * (peaks / (peaks * peaks + FAINTEST**2))
+    return relax(scaled, widths, gains, settings.competition_rounds)
 
 
 def conspicuity(levels: dict[int, Array], speed: Array, grid: Shape, settings: Features) -> Array:

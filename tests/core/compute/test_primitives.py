@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 from napari_visattn.compute import arrays, markov, pixels, sampling, separable
+from napari_visattn.compute.competition import relax
 from napari_visattn.compute.contrast import pooled_contrast
+from napari_visattn.compute.gradients import SLOPE, SMOOTH, gradient_products
 
 RANDOM = np.random.default_rng(0)
 
@@ -58,6 +60,28 @@ def test_pooled_contrast(backend, block, coarse):
     expected = difference.reshape(30, block, 40, block).mean(axis=(1, 3))
     found = on(backend, pooled_contrast, fine[None], surround[None], (30, 40))
     np.testing.assert_allclose(found[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("shape", "sigmas"), [((30, 40), (0.8, 10)), ((40, 4), (4, 2))])
+def test_relaxing(backend, shape, sigmas):
+    given, gains = maps(19, *shape) ** 6, (0.5, -1.5, -0.02)
+    expected = relax.__wrapped__(given, sigmas, gains, 5)
+    np.testing.assert_allclose(on(backend, relax, given, sigmas, gains, 5), expected, atol=1e-3)
+
+
+def test_gradient_products(backend):
+    now, before = maps(2, 1, 16, 24)
+    x, y, t = (
+        ndimage.correlate(picture, np.outer(*taps)[None], mode="nearest")
+        for picture, taps in [
+            ((now + before) / 2, (SMOOTH, SLOPE)),
+            ((now + before) / 2, (SLOPE, SMOOTH)),
+            (now - before, (SMOOTH, SMOOTH)),
+        ]
+    )
+    products = np.reshape([x * x, x * y, y * y, x * t, y * t, t * t], (6, 1, 4, 4, 6, 4))
+    found = on(backend, gradient_products, now, before, (4, 6))
+    np.testing.assert_allclose(found, products.mean(axis=(3, 5)), atol=1e-6)
 
 
 def test_passes_over_frames(backend):
