@@ -44,9 +44,8 @@ def fit(
         output = Path(output)
         if output.suffix.lower() != ".json":
             raise VisattnError(f"Cannot write {output}: a model's name must end in .json.")
-        inputs = [*study.inputs, *([] if isinstance(model, AttentionModel) else [model])]
-        for path in (output, output.with_suffix(SCORES_SUFFIX)):
-            refuse_input_as_output(path, inputs)
+        study.refuse_as_outputs([output, output.with_suffix(SCORES_SUFFIX)])
+        refuse_input_as_output(output, [] if isinstance(model, AttentionModel) else [model])
     start = load_model(model)
     with limit_threads(threads), open_cluster(scheduler, workers) as cluster:
         work = fit_study(study, start, settings, device=device, seed=seed, cluster=cluster)

@@ -66,7 +66,7 @@ def score(
             command = _command(path, options, settings, seed)
     if output is not None:
         files = [each for each in models if not isinstance(each, AttentionModel)]
-        check_output(output, [*study.inputs, *files])
+        check_output(output, study, files)
     with limit_threads(threads), open_cluster(scheduler, workers) as cluster:
         work = score_study(study, predictors, settings, device=device, seed=seed, cluster=cluster)
         scores = finish(work, report)

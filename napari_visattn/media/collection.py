@@ -138,6 +138,18 @@ def open_collection(
     return (yield from _of_video(path, interval_s, at_most))
 
 
+def listing_of(source: FrameSource, path: Path) -> Collection:
+    """Return every frame of an open video or folder under its name, with nothing read ahead."""
+    if path.is_dir():
+        names = list_images(path)
+        pictures: Pictures = FilePictures(path)
+    else:
+        names, pictures = _named_frames(source, np.arange(len(source)))
+    times, shapes = np.full(len(names), "NaT", "M8[ms]"), np.tile(source.shape, (len(names), 1))
+    previews = np.empty((len(names), 0, 0, 3), np.uint8)
+    return Collection(path.resolve(), names, times, shapes, previews, pictures)
+
+
 def _spread(rows: np.ndarray, at_most: int | None) -> np.ndarray:
     count = min(len(rows), at_most or len(rows))
     return rows[np.arange(count) * len(rows) // count]
@@ -183,13 +195,16 @@ def _of_video(path: Path, interval_s: float, at_most: int | None) -> Work[Collec
     return dataclasses.replace(sampled, path=path, interval_s=interval_s)
 
 
-def _of_frames(source: FrameSource, indices: np.ndarray, times: np.ndarray) -> Work[Collection]:
-    names = [f"{FRAME_PREFIX}{index:06d}" for index in indices]
-    pictures = ReadPictures(
+def _named_frames(source: FrameSource, indices: np.ndarray) -> tuple[list[str], ReadPictures]:
+    return [f"{FRAME_PREFIX}{index:06d}" for index in indices], ReadPictures(
         lambda name: source.frame(int(name.removeprefix(FRAME_PREFIX))),
         source.identity,
         source.close,
     )
+
+
+def _of_frames(source: FrameSource, indices: np.ndarray, times: np.ndarray) -> Work[Collection]:
+    names, pictures = _named_frames(source, indices)
     previews = yield from pictures.thumbnails(names, PREVIEW_SHAPE, cached=True)
     shapes = np.tile(source.shape, (len(names), 1))
     return Collection(None, names, times, shapes, previews, pictures)

@@ -22,12 +22,13 @@ from napari_visattn.gaze.heat import heat_maps
 from napari_visattn.media.resampling import resample
 from napari_visattn.media.source import FrameSource
 from napari_visattn.progress import Progress, Work
-from napari_visattn.storage import refuse_input_as_output, write_json
+from napari_visattn.storage import write_json
 from napari_visattn.studies import figures
 from napari_visattn.studies.clip_results import measure_regions, score_intervals, write_clip_overlay
 from napari_visattn.studies.editing import analyse_command
 from napari_visattn.studies.expected import Expectation
 from napari_visattn.studies.predictors import Predictor, predictor_of
+from napari_visattn.studies.private_frames import private_frames
 from napari_visattn.studies.scene_gaze import gaze_by_scene
 from napari_visattn.studies.score_files import check_output, write_scores
 from napari_visattn.studies.scoring import score_study
@@ -109,9 +110,8 @@ def analyse(study: Study, folder: Path, device: Device = "auto", seed: int = 0) 
 
 def _refuse_to_overwrite(folder: Path, study: Study) -> None:
     """Trackers write files named events.csv too, and no study table lists those."""
-    check_output(folder, inputs := study.inputs)
-    for name in TABLES:
-        refuse_input_as_output(folder / f"{name}.csv", inputs)
+    check_output(folder, study)
+    study.refuse_as_outputs(folder / f"{name}.csv" for name in TABLES)
     ours = [*(f"{name}.csv" for name in TABLES), "figures", "overlays", "samples"]
     taken = [name for name in ours if (folder / name).exists()]
     if taken and not (folder / RECORD).exists():
@@ -177,7 +177,9 @@ def _figures(
 ) -> dict[str, Figure]:
     zoom = min(FIGURE_WIDTH / max(source.shape), 1)
     shape = max(round(source.shape[0] * zoom), 1), max(round(source.shape[1] * zoom), 1)
-    picture, drawn = resample(source.frame(len(source) // 2), shape), {}
+    picture, drawn = np.zeros((*shape, 3), np.uint8), {}
+    if len(public := np.flatnonzero(~private_frames(source))):
+        picture = resample(source.frame(int(public[len(public) // 2])), shape)
     if len(gaze):
         drawn["heat"] = figures.heat_figure(picture, heat_maps(gaze, results.heat))
     if len(stops := scanpath(tables["events"])):

@@ -11,12 +11,12 @@ from napari_visattn.gaze.dwell import DwellParameters, dwell_table
 from napari_visattn.gaze.regions import Region
 from napari_visattn.media.source import FrameSource
 from napari_visattn.progress import Progress, Work
-from napari_visattn.storage import refuse_input_as_output
 from napari_visattn.studies.agreement import score_points
 from napari_visattn.studies.drawing import OverlayStyle
 from napari_visattn.studies.expected import Expectation
 from napari_visattn.studies.overlay import write_overlay
 from napari_visattn.studies.predictors import Stimulus
+from napari_visattn.studies.score_tables import MARK
 from napari_visattn.studies.study import Clip
 
 SCORES = ["subject", "group", "samples", "nss", "ig"]
@@ -30,13 +30,13 @@ def measure_regions(
     expectation: Expectation | None,
 ) -> Work[pd.DataFrame]:
     """Return the `dwell_table` of the clip's regions and intervals."""
-    expected = None
+    stimulus, expected, marked = Stimulus(source, clip.name, gaze), None, False
     if expectation is not None and clip.regions:
-        expected = yield from expected_shares(
-            clip.regions, Stimulus(source, clip.name, gaze), expectation
-        )
+        expected = yield from expected_shares(clip.regions, stimulus, expectation)
+        marked = expectation.in_sample(stimulus)
     yield Progress("Measuring regions", 0, 0)
-    return dwell_table(gaze, source, clip.regions, clip.intervals, parameters, expected)
+    table = dwell_table(gaze, source, clip.regions, clip.intervals, parameters, expected)
+    return table.assign(**{MARK: marked})
 
 
 def expected_shares(
@@ -69,7 +69,8 @@ def score_intervals(
     spans = [interval.frames(source.times_s) for interval in clip.intervals]
     sums = [ScoreSums(gaze, 1) for _ in spans]
     start, stop = min((s.start for s in spans), default=0), max((s.stop for s in spans), default=0)
-    for first, maps in expectation.densities(Stimulus(source, clip.name, gaze), start, stop):
+    stimulus = Stimulus(source, clip.name, gaze)
+    for first, maps in expectation.densities(stimulus, start, stop):
         points = gaze.on_frames(first, first + len(maps))
         scores = score_points(maps, first, gaze, expectation.backend)
         for span, each in zip(spans, sums, strict=True):
@@ -83,7 +84,8 @@ def score_intervals(
         for interval, each in zip(clip.intervals, sums, strict=True)
         for row in each.rows(0)
     ]
-    return pd.DataFrame(rows, columns=["interval", "start_s", "stop_s", *SCORES])
+    table = pd.DataFrame(rows, columns=["interval", "start_s", "stop_s", *SCORES])
+    return table.assign(**{MARK: expectation.in_sample(stimulus)})
 
 
 class ScoreSums:
@@ -119,7 +121,7 @@ def write_clip_overlay(
     path: Path,
 ) -> Work[None]:
     """Write the clip as an MP4 with its gaze and regions, and the density unless it is clear."""
-    refuse_input_as_output(path, clip.inputs)
+    clip.refuse_as_outputs([path])
     densities = None
     if expectation is not None and style.opacity:
         batches = expectation.densities(Stimulus(source, clip.name, gaze))

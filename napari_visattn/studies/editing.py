@@ -10,7 +10,6 @@ from pathlib import Path
 from napari_visattn.attention.model import AttentionModel
 from napari_visattn.attention.model_files import SHIPPED, load_model, save_model
 from napari_visattn.errors import VisattnError
-from napari_visattn.storage import refuse_input_as_output
 from napari_visattn.studies.setup import Setup, load_setup, save_setup, setup_path
 from napari_visattn.studies.study import FILE_SETTINGS, Study
 from napari_visattn.studies.table import read_study, relative_path, write_study_table
@@ -99,7 +98,7 @@ class Editor:
 
     def save_as(self, table: Path) -> None:
         """Write the chosen rows and the setup as a new study, and go on with that one."""
-        refuse_input_as_output(table, self.study.inputs)
+        self.study.refuse_as_outputs([table])
         write_study_table(self.study, table)
         save_setup(_moved(self.study.setup, self.study.path.parent, table.parent), table)
         self.study = read_study(table)

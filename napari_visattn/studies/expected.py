@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_visattn import cache
 from napari_visattn.compute.backend import Backend
+from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.studies.predictors import Densities, Predictor, Stimulus
 from napari_visattn.studies.scoring_settings import CEILING
 
@@ -23,6 +24,13 @@ class Expectation:
     predictor: Predictor
     backend: Backend
     seed: int = 0
+
+    def in_sample(self, stimulus: Stimulus) -> bool:
+        """Return whether the densities were made from, or fitted on, this stimulus's gaze."""
+        if self.predictor.name == CEILING:
+            return True
+        known = self.predictor.trained_on(stimulus)
+        return bool(known) and fingerprint(stimulus.source) in known
 
     def densities(self, stimulus: Stimulus, start: int = 0, stop: int | None = None) -> Densities:
         """Yield batches that cover the frames from `start` to `stop`."""

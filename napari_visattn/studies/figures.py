@@ -14,6 +14,7 @@ from napari_visattn.gaze.heat import difference
 from napari_visattn.storage import replacing
 from napari_visattn.studies.drawing import PALETTE, draw_density
 from napari_visattn.studies.scene_gaze import SceneGaze
+from napari_visattn.studies.score_tables import MARK
 
 PANEL_INCHES = 5.0
 MOST_GROUPS = 6
@@ -37,6 +38,10 @@ def _panels(
         panel.set_title(title, parse_math=False)
         panel.set_axis_off()
     return figure, panels
+
+
+def _marked(label: str, table: pd.DataFrame) -> str:
+    return f"{label} (fitted on this clip)" if table[MARK].any() else label
 
 
 def _grey(picture: np.ndarray) -> np.ndarray:
@@ -98,7 +103,7 @@ def dwell_figure(dwell: pd.DataFrame) -> Figure:
         panel.plot(own.share, rows, ".", color="0.25", markersize=4, alpha=0.6, clip_on=False)
         (expected,) = panel.plot(means.expected_share, means.index, "D", color="white", mec="black")
     if whole.expected_share.notna().any():
-        handles, labels = [*handles, expected], [*labels, "model"]
+        handles, labels = [*handles, expected], [*labels, _marked("model", whole)]
     panel.set_yticks(range(len(regions)), regions, parse_math=False)
     panel.set(xlabel="Share of looking time (a dot an observer)", xlim=(0, None))
     panel.invert_yaxis()
@@ -111,7 +116,8 @@ def dwell_figure(dwell: pd.DataFrame) -> Figure:
 
 def scene_figure(found: SceneGaze) -> Figure:
     """Return the epitome with its scenes named, under gaze, and under predicted attention."""
-    figure, panels = _panels(["Scenes", "Recorded gaze", "Predicted attention"], found.picture)
+    titles = ["Scenes", "Recorded gaze", _marked("Predicted attention", found.scores)]
+    figure, panels = _panels(titles, found.picture)
     height, width, _ = found.picture.shape
     panels[0].imshow(found.picture)
     box = {"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 1.5}

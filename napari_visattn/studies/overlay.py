@@ -19,6 +19,7 @@ from napari_visattn.studies.drawing import (
     draw_regions,
     observer_colours,
 )
+from napari_visattn.studies.private_frames import private_frames
 
 
 def write_overlay(
@@ -29,15 +30,21 @@ def write_overlay(
     regions: Sequence[Region] = (),
     style: OverlayStyle | None = None,
 ) -> Work[None]:
-    """Write an MP4 with the source's size, timing and sound. `densities` has a map a frame."""
-    style = style or OverlayStyle()
+    """Write an MP4 with the source's size, timing and sound. `densities` has a map a frame.
+
+    Private frames are black, without their density, which would show outlines.
+    """
+    style, private = style or OverlayStyle(), private_frames(source)
     maps = repeat(None, len(source)) if densities is None else densities
     colours = np.empty((0, 3)) if gaze is None else observer_colours(gaze)
     with video_writer(path, source) as write, closing(source.frames()) as frames:
         for index, (frame, density) in enumerate(zip(frames, maps, strict=True)):
-            picture = (
-                frame.copy() if density is None else draw_density(frame, density, style.opacity)
-            )
+            if private[index]:
+                picture = np.zeros_like(frame)
+            elif density is None:
+                picture = frame.copy()
+            else:
+                picture = draw_density(frame, density, style.opacity)
             if style.regions:
                 draw_regions(picture, regions, index)
             if gaze is not None:

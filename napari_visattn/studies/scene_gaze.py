@@ -26,6 +26,8 @@ from napari_visattn.studies.agreement import score_points
 from napari_visattn.studies.clip_results import SCORES, ScoreSums
 from napari_visattn.studies.expected import Expectation
 from napari_visattn.studies.predictors import Stimulus
+from napari_visattn.studies.private_frames import private_frames
+from napari_visattn.studies.score_tables import MARK
 from napari_visattn.studies.study import Clip
 
 FEWEST_IMAGES = 300
@@ -59,7 +61,8 @@ def gaze_by_scene(
     """Learn an epitome of the clip's frames, and lay gaze and density where each maps."""
     if len(source) < 2 or not clip.path.is_file():
         raise VisattnError(f"Scenes are found in a video file, which {clip.path.name} is not.")
-    names, frame_scenes, private = yield from _labelled_scenes(clip, len(source))
+    names, frame_scenes = yield from _labelled_scenes(clip, len(source))
+    stimulus, private = Stimulus(source, clip.name, gaze), private_frames(source)
     interval_s = 1 / np.ceil(FEWEST_IMAGES / source.duration_s)
     with closing((yield from open_collection(clip.path, interval_s=interval_s))) as collection:
         atlas = yield from learn_atlas(
@@ -75,7 +78,7 @@ def gaze_by_scene(
     window = atlas.epitome.window
     looked, predicted = np.zeros((2, len(sampled), *window), np.float32)
     sums = ScoreSums(gaze, len(names))
-    for first, maps in expectation.densities(Stimulus(source, clip.name, gaze)):
+    for first, maps in expectation.densities(stimulus):
         points = gaze.on_frames(first, first + len(maps))
         sums.add(
             frame_scenes[points.frame],
@@ -99,6 +102,7 @@ def gaze_by_scene(
         for row in sums.rows(number)
     ]
     scores = pd.DataFrame(rows, columns=["scene", "duration_s", *SCORES])
+    scores[MARK] = expectation.in_sample(stimulus)
     places = _places(atlas, frame_scenes[sampled], len(names))
     return SceneGaze(picture, laid[0], laid[1], names, places, frame_scenes, scores, labelled)
 
@@ -112,22 +116,18 @@ def _nearest(sampled: np.ndarray, count: int) -> np.ndarray:
     return np.searchsorted((sampled[1:] + sampled[:-1]) / 2, np.arange(count))
 
 
-def _labelled_scenes(clip: Clip, count: int) -> Work[tuple[list[str], np.ndarray, np.ndarray]]:
-    """Return the user's classes, each frame's labelled or predicted one, and the private ones."""
+def _labelled_scenes(clip: Clip, count: int) -> Work[tuple[list[str], np.ndarray]]:
+    """Return the user's classes, and each frame's labelled or predicted one."""
     with closing((yield from open_collection(clip.path))) as collection:
         if (path := find_store(collection)) is None:
-            return [], np.full(count, -1), np.zeros(count, bool)
+            return [], np.full(count, -1)
         with LabelStore(path) as store:
-            labelling, image_of = (
-                Labelling(collection, store),
-                _nearest(_frames_of(collection), count),
-            )
-            labels, private = labelling.labels(), labelling.private()
-            if not (labels >= 0).any():
-                return [], np.full(count, -1), private[image_of]
+            labelling = Labelling(collection, store)
+            if not ((labels := labelling.labels()) >= 0).any():
+                return [], np.full(count, -1)
             predictions = yield from labelling.refresh()
     classes = np.where(labels >= 0, labels, predictions.predicted)
-    return list(predictions.classes), classes[image_of], private[image_of]
+    return list(predictions.classes), classes[_nearest(_frames_of(collection), count)]
 
 
 def _recurrent_scenes(atlas: Atlas, hidden: np.ndarray) -> tuple[list[str], np.ndarray]:

@@ -13,6 +13,7 @@ from napari_visattn.storage import PathLike, refuse_input_as_output, replacing, 
 from napari_visattn.studies.predictors import ModelPredictor, Predictor
 from napari_visattn.studies.score_report import render_report
 from napari_visattn.studies.scoring import StudyScores
+from napari_visattn.studies.study import Study
 from napari_visattn.studies.user_maps import UserMaps
 from napari_visattn.tables.writing import write_table
 
@@ -29,19 +30,18 @@ SETTINGS, REPORT = "score_settings.json", "report.html"
 KIND, VERSION = "score-settings", 1
 
 
-def check_output(folder: PathLike, inputs: Iterable[PathLike]) -> None:
+def check_output(folder: PathLike, study: Study, models: Iterable[PathLike] = ()) -> None:
     """Stop, before any work is done, if the results could not go in `folder`."""
     if Path(folder).is_file():
         raise VisattnError(f"{folder} is a file: scores go in a folder.")
-    inputs = list(inputs)
-    for name in (*TABLES, SETTINGS, REPORT):
-        refuse_input_as_output(Path(folder) / name, inputs)
+    study.refuse_as_outputs(Path(folder) / name for name in (*TABLES, SETTINGS, REPORT))
+    refuse_input_as_output(Path(folder) / SETTINGS, models)
 
 
 def write_scores(scores: StudyScores, folder: PathLike, command: str = "") -> Work[None]:
     """Write every table, the settings and the report, which shows `command` for repeating it."""
     folder = Path(folder)
-    check_output(folder, scores.study.inputs)
+    check_output(folder, scores.study)
     yield Progress("Drawing the report", 0, 1)
     record = settings_record(scores, command)
     page = render_report(scores, record)

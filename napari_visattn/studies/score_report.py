@@ -1,14 +1,12 @@
 """A study's scores as one page that needs no other file and no network."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 import jinja2
 import numpy as np
 import pandas as pd
 
-from napari_visattn.errors import VisattnError
 from napari_visattn.studies import score_charts
 from napari_visattn.studies.bootstrap import DRAWS, EVERYONE
 from napari_visattn.studies.score_snapshots import snapshots
@@ -118,9 +116,7 @@ def _examples(scores: StudyScores, rising: list[str], colours: dict[str, str]) -
         [clip] = (each for each in scores.clips if each.name == name)
         shown = [model for model in clip.models if model != FLOOR]
         curves = {model: own.by_frame[:, 0] for model, own in clip.models.items()}
-        frames = None
-        with suppress(VisattnError):  # scores from a cluster, whose videos are not on this machine
-            frames = snapshots(scores.study.clip(name), clip, shown, scores.settings.pictures)
+        frames = snapshots(scores.study.clip(name), clip, shown, scores.settings.pictures)
         is_still = len(clip.times_s) == 1
         examples.append(
             {
@@ -128,7 +124,7 @@ def _examples(scores: StudyScores, rising: list[str], colours: dict[str, str]) -
                 "rank": picks[name] if len(rising) > 1 else "",
                 "models": shown,
                 "is_still": is_still,
-                "snapshots": frames or snapshots(scores.study.clip(name), clip, shown, False),
+                "snapshots": frames,
                 "chart": not is_still
                 and score_charts.time_chart(clip.times_s, curves, clip.fitted_on_clip, colours),
             }

@@ -1,14 +1,16 @@
 """Frames of a clip with its gaze and each model's map: the paper's figure 12."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from napari_visattn.errors import VisattnError
 from napari_visattn.media.resampling import resample
 from napari_visattn.studies.clip_scoring import ClipScores
 from napari_visattn.studies.drawing import PALETTE, draw_density, draw_dots
+from napari_visattn.studies.private_frames import private_frames
 from napari_visattn.studies.score_charts import data_address
 from napari_visattn.studies.study import Clip
 
@@ -26,15 +28,23 @@ class Snapshot:
 
 
 def snapshots(clip: Clip, scores: ClipScores, models: list[str], pictures: bool) -> list[Snapshot]:
-    """Return the clip's snapshots. Without `pictures`, gaze and maps lie on plain grey."""
+    """Return the snapshots that are not private. Without `pictures`, they lie on plain grey."""
     scale = LONGER_SIDE_PX / max(scores.shape)
     height, width = (max(1, round(side * scale)) for side in scores.shape)
-    frames = [np.full((height, width, 3), BLANK, np.uint8) for _ in scores.dots]
-    if pictures:
-        with closing(clip.open_source()) as source:
-            frames = [resample(source.frame(n), (height, width)) for n in scores.dots]
+    blank = np.full((height, width, 3), BLANK, np.uint8)
+    frames = dict.fromkeys(scores.dots, blank)
+    # Scores may come from a cluster, whose videos are not on this machine.
+    with suppress(VisattnError), closing(clip.open_source()) as source:
+        private = private_frames(source)
+        frames = {
+            index: resample(source.frame(index), (height, width)) if pictures else blank
+            for index in scores.dots
+            if not private[index]
+        }
     found = []
-    for number, (frame, (index, dots)) in enumerate(zip(frames, scores.dots.items(), strict=True)):
+    for number, (index, dots) in enumerate(scores.dots.items()):
+        if (frame := frames.get(index)) is None:
+            continue
         with_gaze, dimmed = frame.copy(), frame // 2
         colours = np.broadcast_to(PALETTE[3], (len(dots), 3))
         draw_dots(with_gaze, np.column_stack([dots.x, dots.y]) * scale, colours, DOT_SIZE)

@@ -121,4 +121,5 @@ def _with_clip_columns(table: pd.DataFrame, study: Study) -> pd.DataFrame:
     """Add the study table's own columns, for analyses that split clips by them."""
     extra = pd.DataFrame([{"fold": clip.fold} | clip.columns for clip in study.clips])
     extra.index = [clip.name for clip in study.clips]
-    return table.join(extra.dropna(axis=1, how="all"), on="clip", rsuffix="_in_study")
+    extra = extra.dropna(axis=1, how="all")
+    return table.merge(extra, "left", left_on="clip", right_index=True, suffixes=("", "_in_study"))

@@ -1,7 +1,8 @@
 """A study: clips, each a video with its recordings, and what was set up for them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -15,6 +16,7 @@ from napari_visattn.gaze.regions import Region
 from napari_visattn.gaze.viewings import Viewing
 from napari_visattn.media.opening import open_source
 from napari_visattn.media.source import FrameSource
+from napari_visattn.storage import refuse_input_as_output
 from napari_visattn.studies.recordings import read_viewings
 from napari_visattn.studies.setup import Scope, Setup, setup_path
 
@@ -59,6 +61,31 @@ class Clip:
         named = [each[name] for each in alignments for name in FILE_SETTINGS if each.get(name)]
         paths = [self.path, *(row.gaze for row in self.rows), *(self.folder / n for n in named)]
         return list(dict.fromkeys(paths))
+
+    def refuse_as_outputs(self, outputs: Iterable[Path]) -> None:
+        """Stop if an output is a file that the clip names, or one read along with its gaze."""
+        existing = [output for output in outputs if output.exists()]
+        inputs = self.inputs + self._companions({output.resolve().parent for output in existing})
+        for output in existing:
+            refuse_input_as_output(output, inputs)
+
+    def _companions(self, folders: set[Path]) -> list[Path]:
+        """Only reading a recording tells its companions, which lie in its folder or above."""
+
+        def is_near(gaze: Path) -> bool:
+            return any(gaze.is_relative_to(each) or each.is_relative_to(gaze) for each in folders)
+
+        found: list[Path] = []
+        if not (rows := [row for row in self.rows if is_near(row.gaze.resolve())]):
+            return found
+        # What cannot be read is reported when the clip's turn comes.
+        with suppress(VisattnError), closing(self.open_source()) as source:
+            for row in rows:
+                with suppress(VisattnError):
+                    alignment = self._alignment(row, row.subject)
+                    for first in read_viewings(row.gaze, alignment, source.shape)[:1]:
+                        found += [first.recording.path, *first.recording.companions]
+        return found
 
     def open_source(self) -> FrameSource:
         """Open the pictures. The caller closes them."""
@@ -177,6 +204,14 @@ class Study:
         """Every file that the study names."""
         named = (path for clip in self.clips for path in clip.inputs)
         return list(dict.fromkeys([self.path, setup_path(self.path), *named]))
+
+    def refuse_as_outputs(self, outputs: Iterable[Path]) -> None:
+        """Stop if an output is the table, its setup, or any file that a clip reads."""
+        existing = [output for output in outputs if output.exists()]
+        for output in existing:
+            refuse_input_as_output(output, [self.path, setup_path(self.path)])
+        for clip in self.clips if existing else ():
+            clip.refuse_as_outputs(existing)
 
     def clip(self, name: str) -> Clip:
         """Return the clip with this name."""

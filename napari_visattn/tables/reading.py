@@ -23,6 +23,7 @@ from napari_visattn.tables.numbers import (
 from napari_visattn.tables.text import TextFile, read_text
 
 _CODE_FENCE = re.compile(rb"\n```\s*\Z")
+_RULE = "[-–—=_: ]*"
 _TOTALS = re.compile(rb'[\r\n]"?(grand )?(totals?|sum|mean|average)\b[^\r\n]*[\s,;]*\Z', re.I)
 
 
@@ -32,7 +33,7 @@ def read_table(
     numbers: Sequence[Column] = (),
     optional: Sequence[Column] = (),
 ) -> pd.DataFrame:
-    """Read every named column of a delimited text file, leaving out empty rows.
+    """Read every named column of a delimited text file, but for empty rows and rows of dashes.
 
     `columns` must be there. `numbers` become floats, NaN where empty. All others are text as
     written, without surrounding spaces and "" where empty. A column in any of the three lists is
@@ -47,7 +48,11 @@ def read_table(
     numeric = {table.position(name) for name in numbers}
     frame = _read(table, names, [at for at in names if at in numeric])
     text = [name for at, name in names.items() if at not in numeric]
-    return frame.astype(dict.fromkeys(text, str)).reset_index(drop=True)
+    frame = frame.astype(dict.fromkeys(text, str))
+    is_rule = frame.drop(columns=text).isna().all(axis=1)
+    for name in text:
+        is_rule &= frame[name].str.fullmatch(_RULE)
+    return frame[~is_rule].reset_index(drop=True)
 
 
 def require_table(file: TextFile, columns: Sequence[Column]) -> Table:

@@ -28,12 +28,11 @@ def command(
     """Write each recording's quality as a table, and list those that look misaligned."""
     from napari_visattn.api.analysis import check
     from napari_visattn.cli.progress_bar import progress_bar
-    from napari_visattn.storage import refuse_input_as_output
     from napari_visattn.studies.table import read_study
     from napari_visattn.tables.writing import write_table
 
     found = read_study(study, where)
-    refuse_input_as_output(output, found.inputs)
+    found.refuse_as_outputs([output])
     with progress_bar() as report:
         screening = check(found, device=device, threads=threads, seed=seed, report=report)
     table = screening.table(found.setup)

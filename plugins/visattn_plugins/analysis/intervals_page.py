@@ -12,7 +12,8 @@ from qtpy.QtWidgets import QLineEdit
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.intervals import Interval
 from napari_visattn.studies.clip_results import score_intervals
-from visattn_plugins.analysis.page import Page
+from napari_visattn.studies.score_tables import MARK
+from visattn_plugins.analysis.page import InSampleNote, Page
 from visattn_plugins.analysis.workspace import Workspace
 from visattn_plugins.widgets.frame_table import Column, FrameTable
 from visattn_plugins.widgets.panel import Panel, row
@@ -33,6 +34,7 @@ class IntervalsPage(Page):
     def __init__(self, workspace: Workspace, panel: Panel) -> None:
         super().__init__("Intervals", workspace, panel)
         self.name, self.hint, self.table = QLineEdit(placeholderText="Name"), Note(), FrameTable()
+        self.caution = InSampleNote()
         self._start: int | None = None
         self._scores: tuple[tuple, pd.DataFrame | None] = (), None
         self.actions_row = row(
@@ -44,7 +46,7 @@ class IntervalsPage(Page):
             self.button("Start", "Start an interval on this frame.", self._mark_start),
             self.button("End", "End the interval after this frame.", self._mark_end),
         )
-        self.add(marking, self.hint, self.table, self.actions_row, self.runner)
+        self.add(marking, self.hint, self.table, self.caution, self.actions_row, self.runner)
         self.table.edited.connect(partial(self.attempt, self._edit))
         self.table.clicked.connect(
             lambda at: self.session.seek_time(self.table.frame.start_s.iat[at.row()])
@@ -60,8 +62,9 @@ class IntervalsPage(Page):
         intervals, (inputs, scores) = self.workspace.clip.intervals, self._scores
         table = pd.DataFrame(map(asdict, intervals), columns=list(COLUMNS))
         if scores is not None and inputs == self._inputs():
-            table[["nss", "ig"]] = scores[["nss", "ig"]].to_numpy()
+            table = table.assign(**scores[["nss", "ig", MARK]].reset_index(drop=True))
         self.table.fill(table, COLUMNS)
+        self.caution.follow(table)
         self.actions_row.setVisible(bool(intervals))
         self.buttons["Start"].setEnabled(len(self.source) > 1)
         self.buttons["End"].setEnabled(self._start is not None)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from qtpy.QtWidgets import QComboBox, QFileDialog, QPushButton, QWidget
 from superqt.utils import signals_blocked
 
@@ -13,9 +14,12 @@ from napari_visattn.gaze.aligned import AlignedGaze
 from napari_visattn.media.source import FrameSource
 from napari_visattn.studies.expected import Expectation
 from napari_visattn.studies.predictors import predictor_of
+from napari_visattn.studies.score_tables import MARK
 from visattn_plugins.analysis.workspace import Workspace
+from visattn_plugins.attention.maps_runner import IN_SAMPLE
 from visattn_plugins.widgets.panel import Fold, Panel, button
 from visattn_plugins.widgets.runner import Runner
+from visattn_plugins.widgets.text import Note
 
 
 class Page(Fold):
@@ -84,6 +88,14 @@ class Page(Fold):
     def _refresh_if_open(self) -> None:
         if self.workspace.editor is not None:
             self.refresh()
+
+
+class InSampleNote(Note):
+    """The warning that goes under a table of a model's scores."""
+
+    def follow(self, scores: pd.DataFrame) -> None:
+        """Show the warning if any of these rows is marked, and else hide it."""
+        self.say(IN_SAMPLE if MARK in scores and scores[MARK].any() else "", "warning")
 
 
 def refill(box: QComboBox, items: Sequence[tuple[str, Any]]) -> None:

@@ -13,10 +13,9 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.dwell import DwellParameters
 from napari_visattn.gaze.regions import KeyFrame, Kind, Region
 from napari_visattn.gaze.tracking import follow
-from napari_visattn.storage import refuse_input_as_output
 from napari_visattn.studies.clip_results import measure_regions
 from napari_visattn.tables.writing import write_table
-from visattn_plugins.analysis.page import Page
+from visattn_plugins.analysis.page import InSampleNote, Page
 from visattn_plugins.analysis.region_layer import KINDS, RegionLayer
 from visattn_plugins.analysis.workspace import Workspace
 from visattn_plugins.widgets.form import ParameterForm
@@ -46,6 +45,7 @@ class RegionsPage(Page):
         super().__init__("Regions", workspace, panel)
         self.shapes = RegionLayer(self.session, panel)
         self.hint, self.list, self.results = Note(), FrameTable(4), FrameTable(6)
+        self.caution = InSampleNote()
         self.moves = QCheckBox("It moves: a drag adds a key frame")
         self.moves.setToolTip(tooltip("Go to another frame and drag the region onto the object."))
         self.form = ParameterForm(DwellParameters(), reset=False)
@@ -78,7 +78,7 @@ class RegionsPage(Page):
         save = self.button(
             "Save table…", "Write these measures, by interval too.", self._ask_to_save
         )
-        self.add(self.runner, self.results, save, self.form)
+        self.add(self.runner, self.results, self.caution, save, self.form)
         self.shapes.edited.connect(partial(self.attempt, self._take_shapes))
         self.shapes.picked.connect(lambda name: self.list.select([name]))
         self.list.chosen.connect(self._show_selected)
@@ -91,6 +91,7 @@ class RegionsPage(Page):
         self.form.changed.connect(self._edit_dwell)
         panel.listen(self.session.frame_changed, self._show_selected)
         panel.listen(self.session.gaze_changed, self._refresh_if_open)
+        panel.listen(self.session.model_changed, self._refresh_if_open)
 
     @property
     def regions(self) -> dict[str, Region]:
@@ -140,8 +141,10 @@ class RegionsPage(Page):
         if region is not None and current:
             rows = table[(table.interval == "") & (table.region == region.name)]
             self.results.fill(rows, WHO | RESULTS if len(rows) > 1 else RESULTS)
+            self.caution.follow(rows)
         else:
             self.results.clear()
+            self.caution.say("")
 
     def _is_moving(self, region: Region) -> bool:
         return len(region.keys) > 1 or region.name in self._moving
@@ -227,7 +230,8 @@ class RegionsPage(Page):
         self.workspace.change("change what counts as a visit", setup, merge=True)
 
     def _inputs(self) -> tuple:
-        return self.session.gaze, self.regions, self.workspace.setup.results.dwell
+        dwell = self.workspace.setup.results.dwell
+        return self.session.gaze, self.session.model, self.regions, dwell
 
     def _measure(self) -> None:
         gaze, inputs = self.gaze, self._inputs()
@@ -241,9 +245,8 @@ class RegionsPage(Page):
 
     def _ask_to_save(self) -> None:
         if path := self.ask_file("Save the measures", "regions.csv", "Table (*.csv)"):
-            refuse_input_as_output(
-                path, self.workspace.study.inputs if self.workspace.on_disk else ()
-            )
+            if self.workspace.on_disk:
+                self.workspace.study.refuse_as_outputs([path])
             write_table(self._measures.round(6), path)
             self.runner.note.say(f"Wrote {path.name}.")
 

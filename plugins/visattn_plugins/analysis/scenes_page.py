@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_visattn.gaze.detection import runs
 from napari_visattn.progress import Work
-from visattn_plugins.analysis.page import Page
+from visattn_plugins.analysis.page import InSampleNote, Page
 from visattn_plugins.analysis.workspace import Workspace
 from visattn_plugins.attention.tracks import Spans
 from visattn_plugins.widgets.frame_table import Column, FrameTable
@@ -32,12 +32,12 @@ class ScenesPage(Page):
 
     def __init__(self, workspace: Workspace, panel: Panel) -> None:
         super().__init__("Gaze by scene", workspace, panel)
-        self.hint, self.table = Note(), FrameTable()
+        self.hint, self.table, self.caution = Note(), FrameTable(), InSampleNote()
         actions = row(
             self.button("Find scenes", "Also adds this clip's scenes to the export.", self._find),
             self.button("Remove", "Take them off the screen and out of the export.", self._remove),
         )
-        self.add(self.hint, actions, self.runner, self.table)
+        self.add(self.hint, actions, self.runner, self.table, self.caution)
         self._frame_scenes = np.empty(0, str)
         self.table.opened.connect(self._go_to)
         self.forget()
@@ -69,6 +69,7 @@ class ScenesPage(Page):
     def _show(self, found: "SceneGaze", figure: np.ndarray) -> None:
         source, canvas = self.source, self.session.canvas
         self.table.fill(found.scores[found.scores.subject == ""], COLUMNS)
+        self.caution.follow(found.scores)
         self.hint.say(
             "Scenes follow your labels."
             if found.labelled
@@ -114,5 +115,6 @@ class ScenesPage(Page):
         super().forget()
         self.hint.say(HINT, "hint")
         self.table.clear()
+        self.caution.say("")
         self.session.canvas.remove(KEY)
         self.session.set_track(TRACK, None)

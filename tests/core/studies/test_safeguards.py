@@ -1,0 +1,84 @@
+"""What a study's results must say, hide and leave alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import napari_visattn as va
+from napari_visattn.gaze.intervals import Interval
+from napari_visattn.gaze.regions import KeyFrame, Region
+from napari_visattn.media.collection import open_collection
+from napari_visattn.media.fingerprint import fingerprint
+from napari_visattn.progress import finish
+from napari_visattn.scenes.store_location import open_store
+from napari_visattn.studies.figures import dwell_figure
+from napari_visattn.studies.private_frames import private_frames
+from napari_visattn.studies.score_snapshots import snapshots
+from tests.followed_dots import write_study
+from tests.watched import box, glasses_recording
+
+
+@pytest.fixture
+def study(tmp_path):
+    return va.read_study(write_study(tmp_path, clips=2, observers=2))
+
+
+def mark_private(path, *samples):
+    collection = finish(open_collection(path))
+    with open_store(collection) as store:
+        store.set_private(collection.names[sample] for sample in samples)
+
+
+def test_scores_and_expected_shares_on_a_fitted_clip_are_marked(study, tmp_path):
+    seen = (fingerprint(study.clips[0].open_source()),)
+    va.save_model(replace(va.load_model(), trained_on=seen), tmp_path / "mine.json")
+    setup = study.setup.with_results(models=("mine.json",), scores=False, figures=False)
+    for clip in study.clips:
+        region = Region("left", "rectangle", (KeyFrame(0, box(0, 0, 160, 192)),))
+        setup = setup.with_regions(clip.name, [region])
+        setup = setup.with_intervals(clip.name, [Interval("first", 0, 1)])
+    done = va.analyse(study.with_setup(setup), tmp_path / "out")
+    for name in ("intervals", "regions"):
+        table = pd.read_csv(tmp_path / "out" / f"{name}.csv", keep_default_na=False)
+        assert set(zip(table["clip"], table.fitted_on_clip, strict=True)) == {
+            ("clip0", True),
+            ("clip1", False),
+        }
+    legend = dwell_figure(done.regions).legends[0]
+    assert legend.get_texts()[-1].get_text() == "model (fitted on this clip)"
+
+
+def test_private_frames_are_in_no_movie_and_no_report(study, tmp_path):
+    clip, other = study.clips
+    mark_private(clip.path, 0)
+    assert np.flatnonzero(private_frames(clip.open_source())).tolist() == list(range(30))
+    assert not private_frames(other.open_source()).any()
+
+    va.write_prediction(clip.path, tmp_path / "out.mp4")
+    brightest = np.array([frame.max() for frame in va.open_source(tmp_path / "out.mp4").frames()])
+    assert brightest[:30].max() < 5 < 100 < brightest[30:].min()
+
+    scores = va.score(study, "centre").clips[0]
+    shown = [round(each.time_s * 30) for each in snapshots(clip, scores, ["centre"], True)]
+    assert shown == [frame for frame in scores.dots if frame >= 30] != list(scores.dots)
+
+
+@pytest.mark.parametrize("companion", ["world_timestamps.csv", "events.csv"])
+def test_a_file_that_is_read_with_the_gaze_is_no_output(companion, tmp_path, visattn):
+    glasses_recording(tmp_path)
+    (tmp_path / "events.csv").write_text("timestamp [ns],name\n1700000000000000000,go\n")
+    (tmp_path / "study.csv").write_text("video,gaze\nscene.mp4,gaze.csv\n")
+    before = (tmp_path / companion).read_bytes()
+    assert (
+        "one of the inputs"
+        in visattn("check", tmp_path / "study.csv", "-o", tmp_path / companion)[2]
+    )
+    assert (tmp_path / companion).read_bytes() == before
+
+
+@pytest.mark.parametrize("rule", ["-,-", "-----,----", ":--,--:", "=====,", "—,—"])
+def test_a_row_of_dashes_is_no_clip(rule, tmp_path):
+    (tmp_path / "study.csv").write_text(f"video,gaze\n{rule}\na.mp4,a.csv\n{rule}\n", "utf-8")
+    assert [clip.name for clip in va.read_study(tmp_path / "study.csv").clips] == ["a"]
