@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-import zipfile
+import shutil
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -13,10 +14,13 @@ import numpy as np
 import platformdirs
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.storage import PathLike, replacing
+from napari_visattn.storage import DRAFT_PREFIX, PathLike, replacing
 
 DEFAULT_LIMIT_GB = 10.0
 ENTRY_OVERHEAD = 4096
+ABANDONED_AFTER_S = 3600
+COUNT = "_count"
+"""Stored with the arrays: a damaged archive may list fewer, and raise nothing."""
 
 _slack: dict[Path, float] = {}  # bytes that may be written before the next trim
 
@@ -51,7 +55,9 @@ def load(name: str) -> dict[str, np.ndarray] | None:
     try:
         with _entry(name).open("rb") as file, np.load(file) as arrays:
             found = dict(arrays)
-    except (OSError, ValueError, EOFError, TypeError, NotImplementedError, zipfile.BadZipFile):
+    except Exception:  # damage raises a dozen kinds, from the archive and the arrays' headers
+        return None
+    if found.pop(COUNT, None) != len(found):
         return None
     with suppress(OSError):
         os.utime(_entry(name))
@@ -62,7 +68,7 @@ def store(name: str, arrays: Mapping[str, np.ndarray]) -> None:
     """Keep `arrays` under `name` if there is room, dropping the entries least recently used."""
     with suppress(VisattnError, OSError):
         with replacing(_entry(name)) as draft:
-            np.savez(draft, allow_pickle=False, **arrays)
+            np.savez(draft, allow_pickle=False, **{**arrays, COUNT: np.array(len(arrays))})
         _note_written(sum(array.nbytes for array in arrays.values()))
 
 
@@ -76,6 +82,10 @@ def _note_written(size: int) -> None:
 
 
 def _trim(room: float) -> None:
+    for draft in folder().glob(f"{DRAFT_PREFIX}*/{_entry('*').name}"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > ABANDONED_AFTER_S:
+                shutil.rmtree(draft.parent)
     entries = [(path.stat(), path) for path in folder().glob(_entry("*").name)]
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
         room -= status.st_size

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from napari_visattn.errors import VisattnError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+DRAFT_PREFIX = ".partial-"
 
 
 @contextmanager
@@ -25,7 +26,7 @@ def replacing(target: PathLike) -> Iterator[Path]:
         raise VisattnError(f"Cannot write {target}: it is a folder that holds other files.")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
+        with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=target.parent) as folder:
             draft = Path(folder) / target.name
             yield draft
             if target.is_dir():
@@ -51,7 +52,8 @@ def _swap_folder(draft: Path, target: Path) -> None:
 
 def refuse_input_as_output(output: PathLike, inputs: Iterable[PathLike]) -> None:
     """Stop if writing `output` would replace one of `inputs`, under any name."""
-    if Path(output).exists() and any(Path(i).exists() and Path(i).samefile(output) for i in inputs):
+    target = Path(output).resolve()  # new/../input comes to exist once its folder is made
+    if target.exists() and any(Path(i).exists() and Path(i).samefile(target) for i in inputs):
         raise VisattnError(f"{output} is one of the inputs: choose another output.")
 
 

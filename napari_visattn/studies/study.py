@@ -64,7 +64,7 @@ class Clip:
 
     def refuse_as_outputs(self, outputs: Iterable[Path]) -> None:
         """Stop if an output is a file that the clip names, or one read along with its gaze."""
-        existing = [output for output in outputs if output.exists()]
+        existing = [output for output in outputs if output.resolve().exists()]
         inputs = self.inputs + self._companions({output.resolve().parent for output in existing})
         for output in existing:
             refuse_input_as_output(output, inputs)
@@ -207,7 +207,7 @@ class Study:
 
     def refuse_as_outputs(self, outputs: Iterable[Path]) -> None:
         """Stop if an output is the table, its setup, or any file that a clip reads."""
-        existing = [output for output in outputs if output.exists()]
+        existing = [output for output in outputs if output.resolve().exists()]
         for output in existing:
             refuse_input_as_output(output, [self.path, setup_path(self.path)])
         for clip in self.clips if existing else ():

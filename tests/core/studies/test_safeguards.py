@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import zarr
+from numcodecs import Pickle
 
 import napari_visattn as va
+from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.intervals import Interval
 from napari_visattn.gaze.regions import KeyFrame, Region
 from napari_visattn.media.collection import open_collection
@@ -14,8 +17,10 @@ from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.progress import finish
 from napari_visattn.scenes.store_location import open_store
 from napari_visattn.studies.figures import dwell_figure
+from napari_visattn.studies.predictors import Stimulus
 from napari_visattn.studies.private_frames import private_frames
 from napari_visattn.studies.score_snapshots import snapshots
+from napari_visattn.studies.user_maps import UserMaps
 from tests.followed_dots import write_study
 from tests.watched import box, glasses_recording
 
@@ -82,3 +87,10 @@ def test_a_file_that_is_read_with_the_gaze_is_no_output(companion, tmp_path, vis
 def test_a_row_of_dashes_is_no_clip(rule, tmp_path):
     (tmp_path / "study.csv").write_text(f"video,gaze\n{rule}\na.mp4,a.csv\n{rule}\n", "utf-8")
     assert [clip.name for clip in va.read_study(tmp_path / "study.csv").clips] == ["a"]
+
+
+def test_maps_that_hold_pickles_are_never_decoded(study, tmp_path):
+    path, layout = tmp_path / "maps.zarr", {"shape": (45, 24, 40), "dtype": "f4", "zarr_format": 2}
+    zarr.create_array(path, filters=[Pickle()], **layout)
+    with pytest.raises(VisattnError, match="holds pickles"):
+        next(UserMaps(path).densities(Stimulus(study.clips[0].open_source()), None))
