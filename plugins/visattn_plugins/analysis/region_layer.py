@@ -1,6 +1,7 @@
 """Regions as a napari Shapes layer that holds the current frame's outlines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import napari.layers
@@ -11,10 +12,18 @@ from napari_visattn.gaze.regions import Region
 from napari_visattn.studies.drawing import PALETTE
 from visattn_plugins.attention.session import Session
 from visattn_plugins.widgets.panel import Panel
+from visattn_plugins.widgets.runner import Runner
 
 KEY = "regions"
 KINDS = ("rectangle", "ellipse", "polygon")
 ABSENT_ALPHA = 0.35
+
+
+@cache
+def _compile() -> None:
+    """Have napari compile its code for shapes, which takes seconds. No window sees this layer."""
+    layer = napari.layers.Shapes(ndim=2)
+    layer.data = [(np.array([[0, 0], [0, 9], [9, 9], [9, 0]]), kind) for kind in KINDS]
 
 
 class RegionLayer(QObject):
@@ -29,7 +38,7 @@ class RegionLayer(QObject):
 
     def __init__(self, session: Session, panel: Panel) -> None:
         super().__init__(panel)
-        self._session = session
+        self._session, self.runner = session, Runner(panel)
         self._regions: Sequence[Region] = ()
         self._drawn: list[tuple[str, np.ndarray, bool]] = []
         self._drawing = self._user_busy = False
@@ -46,25 +55,38 @@ class RegionLayer(QObject):
     def show(self, regions: Sequence[Region]) -> None:
         """Draw these regions from now on."""
         self._regions, self._user_busy = regions, False
-        if regions and self.layer is None:
-            self._make()
+        if regions and self.layer is None and not self.runner.busy:
+            self._with_layer(lambda: None)
         self._draw()
 
     def remove(self) -> None:
         """Take the layer away."""
         self._regions, self._drawn = (), []
+        self.runner.cancel()
+        self.runner.note.say("")
         self._session.canvas.remove(KEY)
 
     def use(self, mode: str, name: str | None = None) -> None:
         """Hand the mouse to the layer, in one of napari's modes, with a region selected."""
         if self.layer is None:
-            self._make()
-            self._draw()
+            self._with_layer(lambda: self.use(mode, name))
+            return
         layer = self.layer
         layer.visible = True
         self._session.viewer.layers.selection.active = layer
         layer.mode = mode
         layer.selected_data = {at for at, drawn in enumerate(self._drawn) if drawn[0] == name}
+
+    def _with_layer(self, then: Callable[[], None]) -> None:
+        def make(_: None = None) -> None:
+            self._make()
+            self._draw()
+            then()
+
+        if _compile.cache_info().currsize and not self.runner.busy:
+            make()
+        else:
+            self.runner.call("Preparing to draw regions", _compile, make)
 
     def _make(self) -> None:
         canvas, source, self._drawn = self._session.canvas, self._session.source, []

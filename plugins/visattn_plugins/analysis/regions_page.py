@@ -74,7 +74,8 @@ class RegionsPage(Page):
             self.button("Delete", "Delete the selected region.", self._delete),
             self.button("Measure", "Measure every region, for each observer.", self._measure),
         )
-        self.add(row(*draw), self.hint, self.list, self.moves, self.keys_row, self.editing_row)
+        self.add(row(*draw), self.shapes.runner, self.hint, self.list, self.moves)
+        self.add(self.keys_row, self.editing_row)
         save = self.button(
             "Save table…", "Write these measures, by interval too.", self._ask_to_save
         )

@@ -89,8 +89,8 @@ def test_a_row_of_dashes_is_no_clip(rule, tmp_path):
     assert [clip.name for clip in va.read_study(tmp_path / "study.csv").clips] == ["a"]
 
 
-def test_maps_that_hold_pickles_are_never_decoded(study, tmp_path):
+def test_maps_that_hold_pickles_are_never_decoded(study, tmp_path, cpu):
     path, layout = tmp_path / "maps.zarr", {"shape": (45, 24, 40), "dtype": "f4", "zarr_format": 2}
     zarr.create_array(path, filters=[Pickle()], **layout)
     with pytest.raises(VisattnError, match="holds pickles"):
-        next(UserMaps(path).densities(Stimulus(study.clips[0].open_source()), None))
+        next(UserMaps(path).densities(Stimulus(study.clips[0].open_source()), cpu))

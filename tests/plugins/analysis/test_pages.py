@@ -14,6 +14,7 @@ from visattn_plugins.docks import show_dock
 
 def draw(dock, wait, *lefts):
     dock.regions.buttons["Ellipse"].click()
+    wait()
     for left in lefts:
         dock.regions.shapes.layer.add_ellipses(np.array(box(10, left, 20, 20)))
         wait()

@@ -79,6 +79,7 @@ def test_glasses_from_a_region_on_a_few_frames_to_dwell_time(viewer, dock, glass
 
     page = dock.regions
     page.buttons["Rectangle"].click()
+    wait()
     layer = viewer.layers.selection.active
     assert layer.mode == "add_rectangle"
     layer.add_rectangles(around_patch(0))
