@@ -173,7 +173,7 @@ class Inputs(QWidget):
         self.layers.addItems(["Choose…", *(layer.name for layer in layers)])
         self.layers.setCurrentIndex(layers.index(picture) + 1 if picture in layers else 0)
         self._layer_row.setVisible(bool(layers))
-        self._rate_row.setVisible(any(each is picture and each.ndim > 2 for each in layers))
+        self._rate_row.setVisible(any(each.ndim > 2 and each is picture for each in layers))
 
     def _open_layer(self) -> None:
         if index := self.layers.currentIndex():
