@@ -12,7 +12,14 @@ from .api.epitomes import open_epitome as open_epitome
 from .api.epitomes import save_mosaic as save_mosaic
 from .api.fitting import fit as fit
 from .api.recordings import convert_gaze as convert_gaze
+from .api.scenes import classify as classify
+from .api.scenes import compare_classifiers as compare_classifiers
+from .api.scenes import export_scenes as export_scenes
+from .api.scenes import open_labelling as open_labelling
+from .api.scenes import suggest as suggest
 from .api.scoring import score as score
+from .api.viewer import demo as demo
+from .api.viewer import view as view
 from .attention.model_files import load_model as load_model
 from .attention.model_files import save_model as save_model
 from .attention.stored_maps import open_maps as open_maps
@@ -20,6 +27,7 @@ from .errors import VisattnError as VisattnError
 from .gaze.readers.detect import read_gaze as read_gaze
 from .media.opening import open_source as open_source
 from .media.timing import frame_at as frame_at
+from .progress import finish as finish
 from .studies.fitting_settings import FitSettings as FitSettings
 from .studies.scoring_settings import ScoringSettings as ScoringSettings
 from .studies.table import read_study as read_study
