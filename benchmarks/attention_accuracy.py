@@ -27,12 +27,14 @@ KINDS = {
     "fitted": AttentionModel("fitted", "extended"),
     "deep": AttentionModel("deep", "extended", readout=blank_readout(4, 0)),
 }
+# ved100's raw samples teach the eye movements, but its noise blurs the sharper deep model.
+LEARNED_FROM = {"paper": ["xu2017", "ved100"], "fitted": ["xu2017", "ved100"], "deep": ["xu2017"]}
 TARGETS = {"fitted": "NSS 2.4, 0.6 bits", "deep": "NSS 3.3, 1.2 bits"}
 QUICK = ScoringSettings(metrics="nss-ig", pictures=False)
 
 
 def learn(name: str, table: Path, folds: int, device: str) -> Fit:
-    study = read_study(table, ["dataset=xu2017", "dataset=ved100"])
+    study = read_study(table, [f"dataset={each}" for each in LEARNED_FROM[name]])
     settings = va.FitSettings(folds=folds, from_scratch=True)
     return finish(learn_folds(study, KINDS[name], settings, device=device))
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from napari_visattn.attention import pipeline
-from napari_visattn.attention.grid import grid_shape
+from napari_visattn.attention.grid import layer_shape
 from napari_visattn.attention.model import AttentionModel
 from napari_visattn.attention.model_files import DEFAULT, load_model
 from napari_visattn.attention.scanpaths import simulate_scanpaths
@@ -75,13 +75,15 @@ def predict(
 ) -> Prediction:
     """Return a model's layers for a video, a still, a folder of frames or an array.
 
-    The result takes about 20 kB a frame: for hours of video, use `write_prediction`.
+    The result takes about 35 kB a frame: for hours of video, use `write_prediction`.
     `frame_rate` is for folders and arrays, which have no timing of their own.
     """
     model, backend = load_model(model), choose_backend(device)
     with _opened(video, frame_rate, threads) as source:
-        shape = len(source), *grid_shape(source.shape)
-        layers = {name: np.empty(shape, np.float32) for name in pipeline.LAYERS}
+        layers = {
+            name: np.empty((len(source), *layer_shape(name, source.shape)), np.float32)
+            for name in pipeline.LAYERS
+        }
         with closing(pipeline.predict(source, model, backend, seed=seed)) as batches:
             for maps in batches:
                 for name, layer in layers.items():

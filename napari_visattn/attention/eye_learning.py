@@ -42,8 +42,12 @@ class EyeSteps:
         )
 
 
-def steps_of(trace: Trace, picture: Shape) -> EyeSteps:
-    """Return a trace's steps, as fractions of the longer side. Fixations alone give none."""
+def steps_of(trace: Trace, picture: Shape, most_repeats: float = MOST_REPEATS) -> EyeSteps:
+    """Return a trace's steps, as fractions of the longer side. A list of fixations gives none.
+
+    Fixations that are held from frame to frame show when gaze moved, but not how. To take them
+    all the same, pass a `most_repeats` of 1.
+    """
     intervals_s = np.diff(trace.time_s)
     if trace.duration_s is not None or not (intervals_s > 0).any():
         return EyeSteps.joined([])
@@ -52,7 +56,7 @@ def steps_of(trace: Trace, picture: Shape) -> EyeSteps:
     steps = np.diff(time_s) / STEP_S
     usable = seen[1:] & seen[:-1] & (steps > 0.4) & (steps < SLOWEST_STEPS)
     length = np.hypot(np.diff(trace.x[::stride]), np.diff(trace.y[::stride]))[usable]
-    if not usable.any() or np.mean(length == 0) > MOST_REPEATS:
+    if not usable.any() or np.mean(length == 0) > most_repeats:
         return EyeSteps.joined([])
     follows = np.r_[False, usable[:-1]][usable]
     return EyeSteps(time_s[1:][usable], length / max(picture) / np.sqrt(steps[usable]), follows)

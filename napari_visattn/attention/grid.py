@@ -16,6 +16,12 @@ def grid_shape(picture: Shape) -> Shape:
     return height, width
 
 
+def layer_shape(layer: str, picture: Shape) -> Shape:
+    """Return the shape of one layer's maps. The density's are twice as fine as the grid."""
+    height, width = (side * (2 if layer == "density" else 1) for side in grid_shape(picture))
+    return height, width
+
+
 def level_shape(grid: Shape, level: int) -> Shape:
     """Return the shape of a pyramid level. Frames are resampled to level 0."""
     height, width = (-(-side * CELL_PX // 2**level) for side in grid)

@@ -33,7 +33,7 @@ def untrained(model: AttentionModel, seed: int = 0) -> AttentionModel:
         blank,
         saliency=Saliency(centre_y=0.45),
         kalman=with_gain(Kalman(), 0.5),
-        decision=Decision(1 / LOGIT_SCALE, lapse=0.15, distribution="gumbel"),
+        decision=Decision(1 / LOGIT_SCALE, lapse=0.1, distribution="gumbel"),
         eye_movement=EyeMovement(share=0.1, normalisation="state"),
         readout=blank_readout(len(model.readout.projection), seed),
     )

@@ -15,6 +15,7 @@ from napari_visattn.attention.kalman import KalmanFilter
 from napari_visattn.attention.maximum import probability_of_maximum
 from napari_visattn.attention.model import STEP_S, AttentionModel
 from napari_visattn.attention.particles import ParticleFilter
+from napari_visattn.attention.quartering import quartered
 from napari_visattn.attention.saliency import centre_blob, saliency_map
 from napari_visattn.compute.arrays import like
 from napari_visattn.compute.backend import Array, Backend, namespace
@@ -100,20 +101,20 @@ class Pipeline:
         return self._kalman.update(saliency, self.source.times_s[start:][: saliency.shape[0]])
 
     def density(self, mean: Array, deviation: Array) -> tuple[Array, Array | None]:
-        """Return (n, h, w) densities that sum to 1, and the particles if there are any."""
+        """Return (n, 2h, 2w) densities that sum to 1, and the particles if there are any."""
         evidence = probability_of_maximum(mean, deviation, self.model.decision)
         if isinstance(self._eyes, ParticleFilter):
             filtered, particles = self._eyes.update(evidence)
         else:
             filtered, particles = self._eyes.update(evidence), None
-        return mixture(evidence, filtered, self.model), particles
+        return quartered(mixture(evidence, filtered, self.model)), particles
 
 
 @dataclass(frozen=True)
 class Maps:
     """Every layer for a run of frames, as float32 on the host.
 
-    Maps are (n, height, width) over the whole picture, with row 0 on top. `particles` is
+    Maps are (n, *layer_shape) over the whole picture, with row 0 on top. `particles` is
     (n, shown, 3): x and y as fractions of the picture, and 1 for the active state.
     """
 

@@ -14,7 +14,7 @@ from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.separable import Filter, Shape, gaussian, separable
 
 # Each view is a Gaussian's deviation and how far below the location it is centred, in cells.
-VIEWS = ((0.6, 0.0), (3.0, 0.0), (2.0, 3.0), (1.5, -2.5))
+VIEWS = ((0.3, 0.0), (3.0, 0.0), (2.0, 3.0), (1.5, -2.5))
 
 
 class Weights(NamedTuple):

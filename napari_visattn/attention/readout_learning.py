@@ -21,16 +21,16 @@ from napari_visattn.compute.backend import Array, Backend
 from napari_visattn.progress import Progress, Work
 
 UNITS = 12
-CLIPS_A_STEP, FRAMES_A_CLIP = 4, 3
-DISPLAYS, DISPLAY_WEIGHT = 210, 0.35  # synthetic ones: one joins each step, at this share of a clip
-STILL_SHARE = 0.2  # of the examples lose their motion, so that the model also suits photographs
+CLIPS_A_STEP, FRAMES_A_CLIP = 8, 3
+DISPLAYS, DISPLAY_WEIGHT = 210, 0.09  # synthetic ones: one joins each step, at this share of it
+STILL_SHARE = 0.1  # of the examples lose their motion, so that the model also suits photographs
 LEAST_DEVIATION = 0.05
 MOMENTUM, SQUARE_MOMENTUM = 0.9, 0.99
 IS_DYNAMIC = [channel.group in ("flicker", "motion") for channel in extended.CHANNELS]
 
 
 RATES = Unknowns(0.01, 0.01, 0.01, 0.01, 0.02, 0.0015)
-PENALTIES_FROM_NOTHING = Unknowns(0.5, 0.0, 0.5, 0.5, 0.0, 7.0)
+PENALTIES_FROM_NOTHING = Unknowns(1.0, 0.0, 0.4, 1.0, 0.0, 7.0)
 PENALTIES_FROM_A_MODEL = Unknowns(5.0, 1.0, 5.0, 5.0, 0.3, 10.0)
 
 
@@ -131,7 +131,7 @@ def learn_readout(
         )
         if displays:
             channels, _, looks = _draw(displays, random, backend)
-            looks = DISPLAY_WEIGHT * looks
+            looks = DISPLAY_WEIGHT * len(drawn) * looks
             gradients += (likelihood_and_gradient(raw, channels, None, looks, model)[1],)
         pulls = units.gradient(
             Unknowns(*(sum(g) / len(drawn) for g in zip(*gradients, strict=True)))

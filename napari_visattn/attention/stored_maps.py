@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from napari_visattn.attention.grid import grid_shape
+from napari_visattn.attention.grid import layer_shape
 from napari_visattn.attention.model import AttentionModel
 from napari_visattn.attention.pipeline import LAYERS, Maps
 from napari_visattn.errors import VisattnError
@@ -35,7 +36,7 @@ def _progress(maps: Maps, source: FrameSource) -> Progress:
 
 def write_densities(batches: Iterable[Maps], source: FrameSource, path: PathLike) -> Work[None]:
     """Write the densities as one float32 (frames, h, w) `.npy`."""
-    shape = len(source), *grid_shape(source.shape)
+    shape = len(source), *layer_shape("density", source.shape)
     with replacing(path) as draft, draft.open("wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)
@@ -55,13 +56,17 @@ def write_layers(
     """Write every layer as a Zarr group, with the frames' times and what made them."""
     import zarr
 
-    grid, origin = grid_shape(source.shape), source_path and str(source_path.absolute())
+    origin = source_path and str(source_path.absolute())
     facts = {"source": origin, "picture": source.shape, "seed": seed, "model": model.to_dict()}
     with replacing(path) as draft:
         group = zarr.create_group(draft, attributes=stamp(KIND, VERSION) | facts)
-        group.create_array("times_s", data=source.times_s)
-        shapes: dict[str, Any] = {"shape": (len(source), *grid), "chunks": (CHUNK_FRAMES, *grid)}
-        arrays = {name: group.create_array(name, dtype="float32", **shapes) for name in LAYERS}
+        create = partial(group.create_array, config={"write_empty_chunks": True})
+        create("times_s", data=source.times_s)
+        shapes = {name: layer_shape(name, source.shape) for name in LAYERS}
+        arrays = {
+            name: create(name, shape=(len(source), *hw), chunks=(CHUNK_FRAMES, *hw), dtype="f4")
+            for name, hw in shapes.items()
+        }
         waiting: list[Maps] = []
         for maps in batches:
             waiting.append(maps)
@@ -78,9 +83,12 @@ def open_maps(path: PathLike) -> StoredMaps:
     import zarr
 
     try:
-        group: Any = zarr.open_group(Path(path), mode="r")
+        # Format 2 could name pickle as a codec.
+        group: Any = zarr.open_group(Path(path), mode="r", zarr_format=3)
         facts = dict(group.attrs)
         check_stamp(facts, KIND, VERSION, path)
+        if any(array.nchunks_initialized != array.nchunks for _, array in group.arrays()):
+            raise ValueError("a lost chunk would read as zeros")
         return StoredMaps(
             {name: group[name] for name in LAYERS},
             group["times_s"][:],

@@ -27,7 +27,7 @@ def relax(
 
 @lru_cache(maxsize=32)
 def _low_rank(size: int, sigma: float) -> tuple[np.ndarray, np.ndarray]:
-    """Factor a wide blur, which keeps only a few smooth patterns, as (size, rank) @ (rank, size)."""
+    """Factor a wide blur, which keeps only a few patterns, as (size, rank) @ (rank, size)."""
     left, strengths, right = np.linalg.svd(gaussian(size, sigma).matrix)
     rank = np.count_nonzero(strengths > RANK_TOLERANCE)
     return np.ascontiguousarray(left[:, :rank] * strengths[:rank]), right[:rank]

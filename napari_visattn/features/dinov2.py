@@ -33,11 +33,13 @@ def weights_source() -> str:
 @cache
 def _network(source: str, gpu: bool) -> Any:
     torch, transformers = require("torch", "deep"), require("transformers", "deep")
-    load = transformers.Dinov2Model.from_pretrained
+    load, logging = transformers.Dinov2Model.from_pretrained, transformers.logging
     try:
         try:
+            logging.disable_progress_bar()  # only a download is slow enough to need one
             network = load(source, local_files_only=True, use_safetensors=True)
         except OSError:
+            logging.enable_progress_bar()
             network = load(source, use_safetensors=True)
     except (OSError, ValueError) as error:
         raise VisattnError(

@@ -17,7 +17,8 @@ TRACK = "Eye states"
 
 def state_spans(gaze: AlignedGaze, observer: str, eyes: EyeMovement) -> Spans | None:
     """Return the runs of an observer's likeliest states, or None if their gaze has no steps."""
-    steps = EyeSteps.joined(steps_of(t, gaze.shape) for t in gaze.traces if t.observer == observer)
+    own = (trace for trace in gaze.traces if trace.observer == observer)
+    steps = EyeSteps.joined(steps_of(trace, gaze.shape, most_repeats=1) for trace in own)
     if not len(steps.length):
         return None
     active = active_states(steps, eyes)
@@ -68,4 +69,6 @@ class EyeStates(Fold):
     def _draw(self, spans: Spans | None) -> None:
         self._session.set_track(TRACK, spans)
         if spans is None:
-            self.runner.note.say("States need raw samples, and this gaze has none.", "hint")
+            self.runner.note.say(
+                "States need samples, and this gaze is a list of fixations.", "hint"
+            )

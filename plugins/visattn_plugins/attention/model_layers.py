@@ -8,7 +8,7 @@ import numpy as np
 from qtpy.QtWidgets import QMenu
 
 from napari_visattn.attention.channels import channel_names
-from napari_visattn.attention.grid import grid_shape
+from napari_visattn.attention.grid import layer_shape
 from napari_visattn.compute.device import choose_backend
 from napari_visattn.metrics.densities import scoring_grid
 from napari_visattn.studies.agreement import observers_density
@@ -118,7 +118,7 @@ class ModelLayers:
         if colours is not None:
             style |= {"colormap": fading(colours), "gamma": 1, "visible": False}
         read = partial(self._maps.read, key)
-        return self._canvas.put_map(key, name, read, self._grid(), **style)
+        return self._canvas.put_map(key, name, read, self._shape(key), **style)
 
     def _show_channel(self, name: str) -> napari.layers.Image:
         def read(frame: int) -> np.ndarray | None:
@@ -126,8 +126,10 @@ class ModelLayers:
             return channels[names.index(name)] if channels is not None and name in names else None
 
         style = density_style() | {"colormap": fading("viridis")}
-        return self._canvas.put_map(CHANNEL + name, CHANNEL + name, read, self._grid(), **style)
+        return self._canvas.put_map(
+            CHANNEL + name, CHANNEL + name, read, self._shape("channels"), **style
+        )
 
-    def _grid(self) -> tuple[int, int]:
+    def _shape(self, layer: str) -> tuple[int, int]:
         assert self._session.source is not None
-        return grid_shape(self._session.source.shape)
+        return layer_shape(layer, self._session.source.shape)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from napari_visattn.attention.grid import grid_shape
+from napari_visattn.attention.grid import layer_shape
 from napari_visattn.attention.stored_maps import StoredMaps, open_maps
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.aligned import AlignedGaze
@@ -75,7 +75,7 @@ def open_clip(
     source.frame(0)
     if stored is not None and stored.layers["density"].shape != (
         len(source),
-        *grid_shape(source.shape),
+        *layer_shape("density", source.shape),
     ):
         raise VisattnError(f"{clip.path} has changed since these maps were made from it.")
     opened = replace(of_clip(source, study, clip), stored=stored)

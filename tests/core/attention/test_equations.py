@@ -16,6 +16,7 @@ from napari_visattn.attention.kalman import KalmanFilter, steady_gain
 from napari_visattn.attention.maximum import probability_of_maximum
 from napari_visattn.attention.model import STEP_S, Decision, EyeMovement, Features, Kalman
 from napari_visattn.attention.particles import ParticleFilter, SimulatedObservers, step_lengths
+from napari_visattn.attention.quartering import quartered
 from napari_visattn.compute.arrays import normalised
 from napari_visattn.compute.pixels import colour_planes
 from tests.core.attention import literal
@@ -128,6 +129,15 @@ def test_the_exact_eye_filter(backend, normalisation):
     found = [backend.download(eyes.update(backend.upload(evidence[s]))) for s in np.s_[:3, 3:]]
     expected = literal.eye_filter(evidence, (0, 4), (0.8, 2), 0.2, 0.5, normalisation)
     assert np.abs(np.concatenate(found) - expected).sum(axis=(1, 2)).max() < 2e-3
+
+
+def test_quartering_keeps_each_cell_s_mass_and_finds_a_blob_inside_it(backend):
+    y, x = (np.indices((24, 32)) + 0.5) / 2
+    fine = normalised(np.exp(-((y - 5.3) ** 2 + (x - 8.9) ** 2) / 2)).astype(np.float32)
+    coarse = fine.reshape(12, 2, 16, 2).sum(axis=(1, 3))
+    found = backend.download(quartered(backend.upload(coarse[None])))[0]
+    np.testing.assert_allclose(found.reshape(12, 2, 16, 2).sum(axis=(1, 3)), coarse, atol=1e-7)
+    assert np.abs(found - fine).sum() < 0.03
 
 
 def test_a_step_smaller_than_a_cell_still_moves():

@@ -110,8 +110,8 @@ def test_the_deep_model_looks_at_the_cat_s_face(cpu):
     pictures[:, 140:240, 40:190] = cat
     found = layers(ArraySource(pictures, 30), load_model("deep"), cpu)
     row, column = np.unravel_index(found["density"][-1].argmax(), found["density"].shape[1:])
-    assert 140 < 12 * row + 6 < 240
-    assert 40 < 12 * column + 6 < 190
+    assert 140 < 6 * row + 3 < 240
+    assert 40 < 6 * column + 3 < 190
     later = layers(ArraySource(pictures, 30), load_model("deep"), cpu, start=1)
     np.testing.assert_allclose(later["channels"][:, -1], found["channels"][1:, -1], atol=0.02)
 

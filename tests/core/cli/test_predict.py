@@ -26,7 +26,7 @@ def test_each_output_holds_the_same_prediction(video, tmp_path, visattn):
         assert (status, out.endswith("on CPU.\n")) == (0, True)
     expected, stored = va.predict(video, device="cpu"), va.open_maps(tmp_path / "out.zarr")
     densities = np.load(tmp_path / "out.npy")
-    assert (densities.shape, densities.dtype) == ((45, 24, 40), np.float32)
+    assert (densities.shape, densities.dtype) == ((45, 48, 80), np.float32)
     np.testing.assert_allclose(densities.sum(axis=(1, 2)), 1, atol=1e-5)
     np.testing.assert_array_equal(densities, expected.density)
     for name, layer in stored.layers.items():
@@ -35,9 +35,9 @@ def test_each_output_holds_the_same_prediction(video, tmp_path, visattn):
     overlay = va.open_source(tmp_path / "out.mp4")
     assert (len(overlay), overlay.shape) == (45, SIZE[::-1])
 
-    row, column = np.unravel_index(densities[30].argmax(), (24, 40))
+    row, column = np.unravel_index(densities[30].argmax(), (48, 80))
     discs = np.array([path[30] for path in clip(0)[1].values()])
-    assert np.hypot(*(discs - (8 * column + 4, 8 * row + 4)).T).min() < 16
+    assert np.hypot(*(discs - (4 * column + 2, 4 * row + 2)).T).min() < 16
 
 
 def test_a_study_gets_a_file_for_each_clip(study, tmp_path, visattn):
@@ -99,3 +99,10 @@ def test_memory_does_not_grow_with_the_video(tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] - peaks[1] < 360 * 30 * 40 * 4 / 2  # half of one layer for the extra frames
+
+
+def test_stored_maps_that_lost_a_chunk_are_refused(video, tmp_path):
+    va.write_prediction(video, tmp_path / "out.zarr")
+    (tmp_path / "out.zarr" / "density" / "c" / "0" / "0" / "0").unlink()
+    with pytest.raises(va.VisattnError, match="damaged"):
+        va.open_maps(tmp_path / "out.zarr")
