@@ -1,5 +1,4 @@
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -10,6 +9,7 @@ from napari_visattn.gaze.regions import KeyFrame, Region
 from napari_visattn.studies.editing import Editor
 from napari_visattn.studies.setup import Scope, Setup, load_setup, setup_path
 from napari_visattn.studies.table import read_study, study_of
+from tests.stored import STORED
 from tests.videos import write_video
 from tests.watched import box
 
@@ -105,14 +105,14 @@ def test_two_windows_do_not_overwrite_each_other(editor, tmp_path):
     ],
 )
 def test_a_damaged_or_newer_setup_is_refused(tmp_path, old, new, message):
-    text = Path(__file__).with_name("study-1.visattn.json").read_text("utf-8")
+    text = (STORED / "study-1.visattn.json").read_text("utf-8")
     setup_path(tmp_path / "s.csv").write_text(text.replace(old, new, 1), "utf-8")
     with pytest.raises(VisattnError, match=message):
         load_setup(tmp_path / "s.csv")
 
 
 def test_the_first_version_of_the_format_opens(tmp_path):
-    shutil.copy(Path(__file__).with_name("study-1.visattn.json"), tmp_path)
+    shutil.copy(STORED / "study-1.visattn.json", tmp_path)
     setup = load_setup(tmp_path / "study-1.csv")
     assert setup.alignment(Alignment(), ANN) == Alignment(
         offset_s=0.12, flip_y=True, screen_width=1024

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -9,6 +8,7 @@ from napari_visattn.gaze.mapping import ColumnMapping, load_mapping
 from napari_visattn.gaze.mapping_preview import MappingPreview
 from napari_visattn.gaze.readers.detect import read_gaze
 from napari_visattn.gaze.readers.request import SizeNeeded
+from tests.stored import STORED
 
 SETTINGS = {"time": "t", "time_unit": "ms", "x": "h", "y": "v"}
 SETTINGS |= {"unit": "pixels", "origin": "top left", "space": "screen"}
@@ -87,7 +87,7 @@ def test_the_command_saves_a_mapping_and_uses_it_again(save, visattn, tmp_path):
 
 
 def test_a_mapping_stored_by_version_1_still_opens():
-    assert load_mapping(Path(__file__).with_name("mapping-v1.json")) == BASIC
+    assert load_mapping(STORED / "mapping-1.json") == BASIC
 
 
 def test_the_commands_output_reads_back_the_same(visattn, tmp_path):
