@@ -48,6 +48,8 @@ def open_store(collection: Collection, rater: str | None = None) -> LabelStore:
     store = LabelStore(find_store(collection) or fresh, rater)
     about = store.journal.about()
     facts = {"collection": str(collection.path), "anchors": about.get("anchors", {}) | anchors}
+    if collection.interval_s is not None:
+        facts["interval_s"] = max(collection.interval_s, about.get("interval_s", 0))
     if about | facts != about:
         store.journal.note(facts)
     return store

@@ -199,12 +199,6 @@ class Study:
         """Return a study of one clip, for pictures that are in no file."""
         return cls(Path(), (Clip(name, Path(), (), Path()),))
 
-    @property
-    def inputs(self) -> list[Path]:
-        """Every file that the study names."""
-        named = (path for clip in self.clips for path in clip.inputs)
-        return list(dict.fromkeys([self.path, setup_path(self.path), *named]))
-
     def refuse_as_outputs(self, outputs: Iterable[Path]) -> None:
         """Stop if an output is the table, its setup, or any file that a clip reads."""
         existing = [output for output in outputs if output.resolve().exists()]

@@ -154,6 +154,7 @@ def _open_array(path: Path) -> Any:
 
         store: Any = zarr.open(path, mode="r")
         array = store["density"] if isinstance(store, zarr.Group) else store
+        # Recent releases of Zarr refuse these when opening them.
         if any(getattr(c, "codec_id", "") == "pickle" for c in array.filters + array.compressors):
             raise VisattnError(f"{path} holds pickles, which could run code: store plain numbers.")
     if array.dtype.kind not in "buif" or array.ndim not in (2, 3, 4) or 0 in array.shape:

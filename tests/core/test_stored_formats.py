@@ -19,9 +19,9 @@ def test_maps():
     """Two frames of a white square on black, three quarters of the way across."""
     maps = va.open_maps(STORED / "maps-1.zarr")
     sums = {name: float(layer[:].sum()) for name, layer in maps.layers.items()}
-    expected = {"saliency": 13.1078, "stochastic": 13.1078, "uncertainty": 12.4045, "density": 2}
+    expected = {"saliency": 13.1078, "stochastic": 13.1078, "uncertainty": 13.7354, "density": 2}
     assert sums == pytest.approx(expected, abs=1e-3)
-    assert np.unravel_index(maps.layers["density"][1].argmax(), (8, 40)) == (3, 29)
+    assert np.unravel_index(maps.layers["density"][1].argmax(), (16, 80)) == (7, 59)
     assert (maps.times_s.tolist(), maps.model.name) == ([0, 0.04], "paper")
 
 

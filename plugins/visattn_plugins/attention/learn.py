@@ -9,7 +9,6 @@ from qtpy.QtWidgets import QFileDialog
 
 from napari_visattn.attention.model_files import save_model
 from napari_visattn.errors import VisattnError
-from napari_visattn.storage import refuse_input_as_output
 from napari_visattn.studies.fitting import ALL_CLIPS, Climb, Fit, fit_study
 from napari_visattn.studies.fitting_settings import FitSettings
 from napari_visattn.studies.predictors import ModelPredictor
@@ -104,7 +103,8 @@ class LearnDock(Panel):
         """Write the learned model."""
         assert self.fit is not None
         try:
-            refuse_input_as_output(path, self.session.study.inputs if self.session.study else ())
+            if self.session.study:
+                self.session.study.refuse_as_outputs([path])
             save_model(replace(self.fit.model, name=path.stem), path)
         except VisattnError as error:
             self.runner.fail(error)

@@ -8,7 +8,6 @@ from qtpy.QtWidgets import QComboBox, QFileDialog
 from napari_visattn.attention.model import AttentionModel
 from napari_visattn.attention.model_files import SHIPPED, load_model, save_model
 from napari_visattn.errors import VisattnError
-from napari_visattn.storage import refuse_input_as_output
 from visattn_plugins.attention.session import Session
 from visattn_plugins.widgets.device import DeviceBox
 from visattn_plugins.widgets.form import ParameterForm
@@ -66,7 +65,8 @@ class ModelBox:
         """Write the model with its tuning."""
         study = self._session.study
         try:
-            refuse_input_as_output(path, study.inputs if study else ())
+            if study:
+                study.refuse_as_outputs([path])
             save_model(self._session.model, path)
         except VisattnError as error:
             self._complain(error)

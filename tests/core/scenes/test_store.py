@@ -4,7 +4,6 @@ import subprocess
 import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -12,6 +11,7 @@ from hypothesis import strategies as st
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.scenes.store import LabelStore
+from tests.stored import STORED
 
 
 @pytest.fixture
@@ -204,7 +204,7 @@ def test_a_newer_or_damaged_file_is_refused_and_left_untouched(store, statement,
 
 
 def test_a_file_of_version_1_opens(tmp_path):
-    path = shutil.copy(Path(__file__).with_name("labels_version_1.sqlite"), tmp_path)
+    path = shutil.copy(STORED / "labels-1.sqlite", tmp_path)
     with LabelStore(path, "first") as store:
         assert store.classes == {"car": "#112233", "d": "#f0e442"}
         assert names(store) == {"1": "car", "2": "car"}

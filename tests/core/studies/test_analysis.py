@@ -204,4 +204,5 @@ def test_the_users_classes_are_used_and_private_frames_left_out(two_rooms, monke
     found = finish(gaze_by_scene(*two_rooms))
     scores = found.scores.query("subject == ''").set_index("scene")
     assert found.labelled and scores.nss["red"] > 0.6 and scores.nss["blue"] < -0.6
+    assert not scores.fitted_on_clip.any()
     assert scores.samples.sum() == 51 and found.frame_scenes[35] == -1

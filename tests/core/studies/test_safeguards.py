@@ -30,8 +30,8 @@ def study(tmp_path):
     return va.read_study(write_study(tmp_path, clips=2, observers=2))
 
 
-def mark_private(path, *samples):
-    collection = finish(open_collection(path))
+def mark_private(path, *samples, interval_s=1.0):
+    collection = finish(open_collection(path, interval_s=interval_s))
     with open_store(collection) as store:
         store.set_private(collection.names[sample] for sample in samples)
 
@@ -60,6 +60,8 @@ def test_private_frames_are_in_no_movie_and_no_report(study, tmp_path):
     mark_private(clip.path, 0)
     assert np.flatnonzero(private_frames(clip.open_source())).tolist() == list(range(30))
     assert not private_frames(other.open_source()).any()
+    mark_private(other.path, 3, interval_s=0.2)
+    assert np.flatnonzero(private_frames(other.open_source())).tolist() == list(range(13, 24))
 
     va.write_prediction(clip.path, tmp_path / "out.mp4")
     brightest = np.array([frame.max() for frame in va.open_source(tmp_path / "out.mp4").frames()])
@@ -92,5 +94,5 @@ def test_a_row_of_dashes_is_no_clip(rule, tmp_path):
 def test_maps_that_hold_pickles_are_never_decoded(study, tmp_path, cpu):
     path, layout = tmp_path / "maps.zarr", {"shape": (45, 24, 40), "dtype": "f4", "zarr_format": 2}
     zarr.create_array(path, filters=[Pickle()], **layout)
-    with pytest.raises(VisattnError, match="holds pickles"):
+    with pytest.raises(VisattnError, match=r"holds pickles|is damaged"):
         next(UserMaps(path).densities(Stimulus(study.clips[0].open_source()), cpu))
