@@ -5,6 +5,7 @@ import pytest
 
 from napari_visattn.attention.model_files import load_model
 from napari_visattn.attention.pipeline import predict
+from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.studies.agreement import score_points
 from napari_visattn.studies.editing import keep_model
 from napari_visattn.studies.setup import Scope, load_setup, setup_path
@@ -151,3 +152,17 @@ def test_closing_mid_run_is_safe_and_the_work_is_there_on_reopening(viewer, dock
     again = show_dock(viewer, "Gaze analysis")
     assert again.regions.list.frame.name.tolist() == ["region 1"]
     assert viewer.layers["regions"].nshapes == 1
+
+
+def test_scores_of_a_model_fitted_on_the_clip_carry_a_warning(dock, glasses, wait):
+    page = dock.intervals
+    page.buttons["Start"].click()
+    glasses.seek(20)
+    page.buttons["End"].click()
+    for seen in ((), (fingerprint(glasses.source),)):
+        glasses.set_model(replace(glasses.model, trained_on=seen))
+        wait()
+        page.buttons["Score"].click()
+        wait()
+        assert page.table.frame.nss.notna().all()
+        assert ("In-sample" in page.caution.text()) == bool(seen)
