@@ -117,7 +117,7 @@ def measure(levels: dict[int, Array], speed: Array, grid: Shape, settings: Featu
 class Memory:
     """The channels' running means, and how many frames they have seen since the last cut."""
 
-    means: tuple[Array | None, ...] = (None,) * len(CHANNELS)
+    means: Array | None = None
     frames: int = 0
 
     def update(
@@ -127,13 +127,11 @@ class Memory:
         xp = namespace(measured[0])
         count = np.arange(len(cuts))
         seen = 1 + count - np.maximum.accumulate(np.where(cuts, count, -self.frames))
-        means = [
-            follow(maps, np.maximum(-np.expm1(-intervals_s / channel.memory_s), 1 / seen), last)
-            for maps, channel, last in zip(measured, CHANNELS, self.means, strict=True)
-        ]
-        stacked = xp.stack(means)
+        memories_s = np.array([[channel.memory_s] for channel in CHANNELS])
+        gains = np.maximum(-np.expm1(-intervals_s / memories_s), 1 / seen)
+        stacked = follow(xp.stack(measured), gains, self.means)
         floors = np.array([channel.floor or 0 for channel in CHANNELS])[:, None, None, None]
         scales = map_means(stacked) * like(floors > 0, stacked)
         scales = scales + like(np.where(floors > 0, floors, 1), stacked)
-        last = xp.unstack(xp.asarray(stacked[:, -1, ...], copy=True))
-        return xp.log(1 + stacked / scales), Memory(tuple(last), int(seen[-1]))
+        last = xp.asarray(stacked[:, -1, ...], copy=True)
+        return xp.log(1 + stacked / scales), Memory(last, int(seen[-1]))

@@ -13,6 +13,7 @@ from napari_visattn.compute.arrays import map_peaks
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.competition import relax
 from napari_visattn.compute.contrast import pooled_contrast
+from napari_visattn.compute.pixels import opponent_colours
 from napari_visattn.compute.separable import (
     Filter,
     Shape,
@@ -44,13 +45,7 @@ FAINTEST = 0.001
 
 def intensity_and_opponents(planes: Array) -> Array:
     """Turn red, green and blue into intensity, red-green and blue-yellow."""
-    xp = namespace(planes)
-    red, green, blue = xp.unstack(planes)
-    brightest = xp.maximum(xp.maximum(red, green), blue)
-    scale = 1 / xp.maximum(brightest, DARKEST_HUE)
-    scale = scale * xp.minimum(brightest / DARKEST_HUE, 1.0)
-    yellow = xp.minimum(red, green)
-    return xp.stack([(red + green + blue) / 3, (red - green) * scale, (blue - yellow) * scale])
+    return opponent_colours(planes, DARKEST_HUE)
 
 
 def pyramid(base: Array, grid: Shape, level: int = CENTRE_LEVELS[0]) -> dict[int, Array]:

@@ -4,6 +4,7 @@ Its inputs are each channel at the location, in its wider surroundings, and abov
 which lets it prefer the top of a moving figure. Its output is the logarithm of a gaze density.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from napari_visattn.attention.model import AttentionModel, Readout
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.separable import Filter, Shape, gaussian, separable
 
-# Each view is a Gaussian's deviation and how far below the location it is centred, in cells.
-VIEWS = ((0.3, 0.0), (3.0, 0.0), (2.0, 3.0), (1.5, -2.5))
+# The first view is the location itself. Each other is a Gaussian, with a deviation and a centre
+# this far below the location, in cells.
+VIEWS = ((0.0, 0.0), (3.0, 0.0), (2.0, 3.0), (1.5, -2.5))
 
 
 class Weights(NamedTuple):
@@ -44,16 +46,29 @@ def fits(model: AttentionModel) -> bool:
     )
 
 
-def view_filters(grid: Shape) -> list[tuple[Filter, Filter]]:
-    """Return each view's filters down and across."""
-    return [(gaussian(grid[0], sigma, below), gaussian(grid[1], sigma)) for sigma, below in VIEWS]
+def views_of(maps: Array) -> list[Array]:
+    """Return each view of (..., height, width) maps."""
+    return [maps, *(separable(maps, *filters) for filters in _filters(maps.shape[-2:]))]
+
+
+def gather_views(views: Sequence[Array]) -> Array:
+    """Return the adjoint of `views_of`, which carries a gradient back to the maps."""
+    own, *others = views
+    pairs = zip(others, _filters(own.shape[-2:]), strict=True)
+    return sum(
+        (separable(v, down.transposed, across.transposed) for v, (down, across) in pairs), own
+    )
+
+
+def _filters(grid: Shape) -> list[tuple[Filter, Filter]]:
+    height, width = grid
+    return [(gaussian(height, sigma, below), gaussian(width, sigma)) for sigma, below in VIEWS[1:]]
 
 
 def inputs_of(channels: Array) -> Array:
     """Turn (channels, n, height, width) maps into (views × channels, n × cells) inputs."""
     xp = namespace(channels)
-    views = [separable(channels, *filters) for filters in view_filters(channels.shape[-2:])]
-    return xp.reshape(xp.stack(views), (len(VIEWS) * channels.shape[0], -1))
+    return xp.reshape(xp.stack(views_of(channels)), (len(VIEWS) * channels.shape[0], -1))
 
 
 def respond(inputs: Array, weights: Weights) -> tuple[Array, Array]:

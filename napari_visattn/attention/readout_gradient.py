@@ -8,7 +8,7 @@ from napari_visattn.attention import deep, extended
 from napari_visattn.attention.grid import cell_centres
 from napari_visattn.attention.maximum import softmax
 from napari_visattn.attention.model import AttentionModel
-from napari_visattn.attention.readout import VIEWS, Weights, inputs_of, respond, view_filters
+from napari_visattn.attention.readout import VIEWS, Weights, gather_views, inputs_of, respond
 from napari_visattn.attention.saliency import (
     LOGIT_SCALE,
     RETINA_WIDTH,
@@ -91,10 +91,7 @@ def _projection_gradient(
     hidden = xp.reshape(unknowns.hidden.T, (len(VIEWS), -1, unknowns.bias.shape[0]))[:, first:, :]
     direct = xp.reshape(unknowns.direct, (len(VIEWS), -1, 1))[:, first:, :]
     views = xp.unstack(xp.reshape(hidden @ unit_pull + direct * pull, (len(VIEWS), -1, *shape)))
-    maps = sum(
-        separable(view, down.transposed, across.transposed)
-        for view, (down, across) in zip(views, view_filters(grid), strict=True)
-    )
+    maps = gather_views(views)
     down, across = map(resampling, patches.shape[1:3], grid)
     at_patches = separable(deep.blend(maps, shares.T), down.transposed, across.transposed)
     flat = xp.reshape(at_patches, (at_patches.shape[0], -1))

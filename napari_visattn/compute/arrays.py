@@ -61,29 +61,30 @@ def _(bins: np.ndarray, weights: np.ndarray, size: int) -> np.ndarray:
 
 
 def follow(values: Array, gains: np.ndarray, before: Array | None) -> Array:
-    """Return `out[t] = out[t - 1] + gains[t] * (values[t] - out[t - 1])` along the first axis.
+    """Return `out[t] = out[t - 1] + gains[t] * (values[t] - out[t - 1])`.
 
-    `before` is `out[-1]`, or None to start at `values[0]`. The recursion is unrolled into one
-    matrix product, so that a batch of frames costs one call.
+    `gains` has the first axes of `values`, the last of which is time. `before` is `out[-1]`, or
+    None to start at `values[0]`. The recursion is unrolled into one matrix product, so that a
+    batch of frames costs one call.
     """
     xp = namespace(values)
-    count = len(gains)
-    shares = _shares(np.asarray(gains, np.float64))
-    first = values[:1, ...] if before is None else before[None, ...]
-    series = xp.reshape(xp.concat([first, values]), (count + 1, -1))
-    return xp.reshape(like(shares, values) @ series, values.shape)
+    shares = _shares(np.asarray(gains, np.float64).reshape(-1, gains.shape[-1]))
+    flat = xp.reshape(values, (*shares.shape[:2], -1))
+    first = flat[:, :1, :] if before is None else xp.reshape(before, (len(shares), 1, -1))
+    return xp.reshape(like(shares, values) @ xp.concat([first, flat], axis=1), values.shape)
 
 
 @numba.njit(cache=True, nogil=True)
 def _shares(gains: np.ndarray) -> np.ndarray:
     """Return how much of each input, the one before the first too, is left in each output."""
-    shares = np.zeros((len(gains), len(gains) + 1), np.float32)
-    for output in range(len(gains)):
+    series, count = gains.shape
+    shares = np.zeros((series, count, count + 1), np.float32)
+    for index, output in np.ndindex(series, count):
         left = 1.0
         for step in range(output, -1, -1):
-            shares[output, step + 1] = left * gains[step]
-            left *= 1 - gains[step]
+            shares[index, output, step + 1] = left * gains[index, step]
+            left *= 1 - gains[index, step]
             if left < 1e-12:  # subnormal numbers would slow the product a hundredfold
                 left = 0.0
-        shares[output, 0] = left
+        shares[index, output, 0] = left
     return shares

@@ -53,24 +53,6 @@ def _add(out: np.ndarray, weight: float, source: np.ndarray) -> None:
         out[i] += weight * source[i]
 
 
-@numba.njit(inline="always", fastmath=True)
-def _across_in_place(
-    row: np.ndarray, spread: np.ndarray, gather: np.ndarray, few: np.ndarray
-) -> None:
-    few[:] = 0
-    for pattern in range(len(gather)):
-        for x in range(gather.shape[1]):
-            weight = gather[pattern, x]
-            for lane in range(LANES):
-                few[pattern, lane] += weight * row[np.uint64(x * LANES + lane)]
-    row[:] = 0
-    for x in range(len(spread)):
-        for pattern in range(len(gather)):
-            weight = spread[x, pattern]
-            for lane in range(LANES):
-                row[np.uint64(x * LANES + lane)] += weight * few[pattern, lane]
-
-
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _relax(
     maps: np.ndarray,
@@ -101,12 +83,15 @@ def _relax(
                     peaks[i] = row[i] if row[i] > peaks[i] else peaks[i]
                 for pattern in range(len(patterns)):
                     _add(patterns[pattern], gather_down[pattern, y], row)
-            for i in range(LANES, length):
-                peaks[i % LANES] = max(peaks[i % LANES], peaks[i])
-            for i in range(LANES, length):
-                peaks[i] = peaks[i % LANES]
+            columns = peaks.reshape(-1, LANES)
+            for lane in range(LANES):
+                peak = np.float32(0)
+                for x in range(len(columns)):
+                    peak = max(peak, columns[x, lane])
+                columns[:, lane] = peak
             for pattern in range(len(patterns)):
-                _across_in_place(patterns[pattern], spread_across, gather_across, few)
+                columns = patterns[pattern].reshape(-1, LANES)
+                np.dot(spread_across, np.dot(gather_across, columns, few), columns)
             for y in range(height):
                 row, out = now[y], after[y]
                 for i in range(length):

@@ -8,6 +8,10 @@ import numpy as np
 # Batches that stay within the processor's last-level cache run fastest.
 WORKING_BYTES = 16 << 20
 
+# glibc keeps freed memory up to twice the largest block that it has seen freed. Without this one,
+# it hands each batch's arrays back to the system, and faults them in again for the next.
+np.empty(31 << 20, np.uint8)
+
 
 @dataclass(frozen=True)
 class CpuBackend:

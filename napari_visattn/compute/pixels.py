@@ -1,4 +1,4 @@
-"""The only passes over full-size frames."""
+"""The first passes over frames, while they are still large."""
 
 from functools import singledispatch
 
@@ -47,6 +47,42 @@ def _block_means(frames: np.ndarray, planes: np.ndarray) -> None:
                 out, picks = planes[colour, index, y], runs[colour:]
                 for x in range(len(out)):
                     out[x] = np.float32(picks[3 * BLOCK_PX * x]) * scale
+
+
+@singledispatch
+def opponent_colours(planes: Array, darkest: float) -> Array:
+    """Turn (3, ...) red, green and blue into their mean, red - green and blue - min(red, green).
+
+    The differences are relative to the brightest of the three, and fade out below `darkest`.
+    """
+    xp = namespace(planes)
+    red, green, blue = xp.unstack(planes)
+    brightest = xp.maximum(xp.maximum(red, green), blue)
+    scale = xp.minimum(brightest / darkest, 1.0) / xp.maximum(brightest, darkest)
+    yellow = xp.minimum(red, green)
+    return xp.stack([(red + green + blue) / 3, (red - green) * scale, (blue - yellow) * scale])
+
+
+@opponent_colours.register
+def _(planes: np.ndarray, darkest: float) -> np.ndarray:
+    out = np.empty(planes.shape, np.float32)
+    _opponents(
+        *np.ascontiguousarray(planes).reshape(3, -1), np.float32(darkest), out.reshape(3, -1)
+    )
+    return out
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _opponents(
+    reds: np.ndarray, greens: np.ndarray, blues: np.ndarray, darkest: float, out: np.ndarray
+) -> None:
+    mean, red_green, blue_yellow = out[0], out[1], out[2]
+    for i in range(len(reds)):
+        red, green, blue = reds[i], greens[i], blues[i]
+        brightest = max(red, green, blue)
+        scale = min(brightest, darkest) / (darkest * max(brightest, darkest))
+        mean[i] = (red + green + blue) * np.float32(1 / 3)
+        red_green[i], blue_yellow[i] = (red - green) * scale, (blue - min(red, green)) * scale
 
 
 @singledispatch

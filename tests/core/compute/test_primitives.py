@@ -93,6 +93,13 @@ def test_passes_over_frames(backend):
         np.testing.assert_array_equal(tables[index], cv2.integral(frame @ [1.0, 2.0, 1.0]))
 
 
+def test_opponent_colours(backend):
+    red_yellow_and_dark_blue = np.float32([[0.5, 0, 0], [0.8, 0.8, 0], [0, 0, 0.05]]).T
+    found = on(backend, pixels.opponent_colours, red_yellow_and_dark_blue, 0.1).T
+    expected = [[0.5 / 3, 1, 0], [1.6 / 3, 0, -1], [0.05 / 3, 0, 0.25]]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
 def test_histogram(backend):
     bins, weights = np.array([[4, 0], [4, 2]]), np.array([[1, 2], [3, 0.5]], np.float32)
     assert on(backend, arrays.histogram, bins, weights, 6).tolist() == [2, 0, 0.5, 0, 4, 0]
@@ -110,7 +117,7 @@ def test_evenly_spaced_marks(backend):
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
 def test_follow_is_the_recursion(gains):
-    values, before = maps(len(gains), 3), np.ones(3, np.float32)
+    values, before = maps(len(gains), 2, 3), np.ones((2, 3), np.float32)
     found = arrays.follow(values, np.array(gains), before)
     for value, gain, row in zip(values, gains, found, strict=True):
         before = before + gain * (value - before)
