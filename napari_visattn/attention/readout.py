@@ -4,7 +4,6 @@ Its inputs are each channel at the location, in its wider surroundings, and abov
 which lets it prefer the top of a moving figure. Its output is the logarithm of a gaze density.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from napari_visattn.attention import deep, extended
 from napari_visattn.attention.model import AttentionModel, Readout
 from napari_visattn.compute.backend import Array, namespace
-from napari_visattn.compute.separable import Filter, Shape, gaussian, separable
+from napari_visattn.compute.separable import gaussian, separable
 
 # The first view is the location itself. Each other is a Gaussian, with a deviation and a centre
 # this far below the location, in cells.
@@ -20,7 +19,7 @@ VIEWS = ((0.0, 0.0), (3.0, 0.0), (2.0, 3.0), (1.5, -2.5))
 
 
 class Weights(NamedTuple):
-    """`Readout` as arrays. `hidden` is (units, inputs), and `direct` bypasses the units."""
+    """`Readout` as arrays. `hidden` is (units, views × channels); `direct` bypasses the units."""
 
     hidden: Array
     bias: Array
@@ -46,32 +45,34 @@ def fits(model: AttentionModel) -> bool:
     )
 
 
-def views_of(maps: Array) -> list[Array]:
-    """Return each view of (..., height, width) maps."""
-    return [maps, *(separable(maps, *filters) for filters in _filters(maps.shape[-2:]))]
+def viewed(maps: Array, view: int, *, adjoint: bool = False) -> Array:
+    """Return one view of (..., height, width) maps. The adjoint carries a gradient back."""
+    sigma, below = VIEWS[view]
+    if not sigma:
+        return maps
+    filters = gaussian(maps.shape[-2], sigma, below), gaussian(maps.shape[-1], sigma)
+    return separable(maps, *(each.transposed if adjoint else each for each in filters))
 
 
-def gather_views(views: Sequence[Array]) -> Array:
-    """Return the adjoint of `views_of`, which carries a gradient back to the maps."""
-    own, *others = views
-    pairs = zip(others, _filters(own.shape[-2:]), strict=True)
-    return sum(
-        (separable(v, down.transposed, across.transposed) for v, (down, across) in pairs), own
-    )
+def rows_by_view(weights: Weights) -> Array:
+    """Return (views, units + 1, channels) weights. The last row is the direct one."""
+    xp = namespace(weights.hidden)
+    rows = xp.concat([weights.hidden, weights.direct[None, :]])
+    return xp.permute_dims(xp.reshape(rows, (rows.shape[0], len(VIEWS), -1)), (1, 0, 2))
 
 
-def _filters(grid: Shape) -> list[tuple[Filter, Filter]]:
-    height, width = grid
-    return [(gaussian(height, sigma, below), gaussian(width, sigma)) for sigma, below in VIEWS[1:]]
+def respond(channels: Array, weights: Weights) -> tuple[Array, Array]:
+    """Return (n, h, w) logits for (channels, n, h, w) maps, and the units' flattened activity.
 
-
-def inputs_of(channels: Array) -> Array:
-    """Turn (channels, n, height, width) maps into (views × channels, n × cells) inputs."""
+    Views are linear, so they are taken after the weights, when there are fewer maps.
+    """
     xp = namespace(channels)
-    return xp.reshape(xp.stack(views_of(channels)), (len(VIEWS) * channels.shape[0], -1))
-
-
-def respond(inputs: Array, weights: Weights) -> tuple[Array, Array]:
-    """Return the logit for each column of `inputs`, and the hidden units' activity."""
-    activity = namespace(inputs).maximum(weights.hidden @ inputs + weights.bias[:, None], 0.0)
-    return weights.output @ activity + weights.direct @ inputs, activity
+    count, *shape = channels.shape
+    flat = xp.reshape(channels, (count, -1))
+    first, *others = (
+        viewed(xp.reshape(rows @ flat, (-1, *shape)), view)
+        for view, rows in enumerate(xp.unstack(rows_by_view(weights)))
+    )
+    drive = xp.reshape(sum(others, first), (first.shape[0], -1))
+    activity = xp.maximum(drive[:-1, :] + weights.bias[:, None], 0.0)
+    return xp.reshape(weights.output @ activity + drive[-1, :], tuple(shape)), activity

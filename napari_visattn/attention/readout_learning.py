@@ -13,7 +13,7 @@ import numpy as np
 from napari_visattn.attention import deep, extended
 from napari_visattn.attention.examples import ClipExamples, Excerpt
 from napari_visattn.attention.model import AttentionModel, Readout
-from napari_visattn.attention.readout import VIEWS, Weights, inputs_of
+from napari_visattn.attention.readout import VIEWS, Weights, viewed
 from napari_visattn.attention.readout_gradient import Unknowns, likelihood_and_gradient
 from napari_visattn.attention.search_displays import search_examples
 from napari_visattn.compute.arrays import like
@@ -67,8 +67,13 @@ class _Standardised(NamedTuple):
     @classmethod
     def of(cls, excerpts: list[Excerpt], deep_channels: int, backend: Backend) -> "_Standardised":
         frames = [e.channels[:, len(e.times_s) // 2, None].astype(np.float32) for e in excerpts]
-        inputs = np.hstack([inputs_of(frame) for frame in frames[:: -(-len(frames) // 200)]])
-        inputs = inputs.reshape(len(VIEWS), len(extended.CHANNELS), -1)
+        frames = frames[:: -(-len(frames) // 200)]
+        inputs = np.stack(
+            [
+                np.hstack([viewed(frame, view).reshape(len(frame), -1) for frame in frames])
+                for view in range(len(VIEWS))
+            ]
+        )
         extra = (0, 0), (0, deep_channels)
         mean = np.pad(inputs.mean(axis=2), extra)
         deviation = np.pad(inputs.std(axis=2) + LEAST_DEVIATION, extra, constant_values=1)

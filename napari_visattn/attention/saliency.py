@@ -7,7 +7,7 @@ import numpy as np
 from napari_visattn.attention import extended, itti
 from napari_visattn.attention.grid import cell_centres
 from napari_visattn.attention.model import AttentionModel, Saliency
-from napari_visattn.attention.readout import Weights, inputs_of, respond
+from napari_visattn.attention.readout import Weights, respond
 from napari_visattn.compute.arrays import like, map_means, map_peaks, normalised
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.separable import Shape
@@ -55,7 +55,7 @@ def readout_logits(channels: Array, model: AttentionModel) -> Array:
     xp = namespace(channels)
     weighted = xp.permute_dims(channels, (1, 0, 2, 3)) * like(channel_weights(model), channels)
     weights = Weights(*(like(array, channels) for array in Weights.of(model.readout)))
-    return xp.reshape(respond(inputs_of(weighted), weights)[0], weighted.shape[1:])
+    return respond(weighted, weights)[0]
 
 
 def fitted_saliency(logits: Array, settings: Saliency) -> Array:

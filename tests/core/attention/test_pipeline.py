@@ -108,11 +108,11 @@ def test_the_deep_model_looks_at_the_cat_s_face(cpu):
     pictures = np.repeat(cv2.resize(skimage.data.gravel(), (480, 270))[None, ..., None], 3, axis=3)
     pictures = np.repeat(pictures, 3, axis=0)
     pictures[:, 140:240, 40:190] = cat
-    found = layers(ArraySource(pictures, 30), load_model("deep"), cpu)
+    found = layers(ArraySource(pictures, 2), load_model("deep"), cpu)
     row, column = np.unravel_index(found["density"][-1].argmax(), found["density"].shape[1:])
     assert 140 < 6 * row + 3 < 240
     assert 40 < 6 * column + 3 < 190
-    later = layers(ArraySource(pictures, 30), load_model("deep"), cpu, start=1)
+    later = layers(ArraySource(pictures, 2), load_model("deep"), cpu, start=1)
     np.testing.assert_allclose(later["channels"][:, -1], found["channels"][1:, -1], atol=0.02)
 
 
