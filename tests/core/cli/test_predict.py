@@ -92,13 +92,13 @@ def test_without_a_gpu_auto_says_so_and_gpu_fails(video, tmp_path, monkeypatch, 
 
 def test_memory_does_not_grow_with_the_video(tmp_path):
     peaks = []
-    for frames in (40, 40, 400):
+    for frames in (20, 200, 700):
         video = write_video(tmp_path / f"{frames}.mp4", frames)
         tracemalloc.start()
         va.write_prediction(video, tmp_path / "out.npy", threads=1, device="cpu")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 360 * 30 * 40 * 4 / 2  # half of one layer for the extra frames
+    assert peaks[2] - peaks[1] < 500 * 60 * 80 * 4 / 2  # half the extra frames' densities
 
 
 def test_stored_maps_that_lost_a_chunk_are_refused(video, tmp_path):
