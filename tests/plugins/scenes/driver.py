@@ -55,10 +55,6 @@ class Driver:
     def press(self, keys, modifier=PLAIN):
         """Type into whatever has the focus."""
         for key in keys:
-            if QApplication.focusWidget() is None:
-                # No window manager hands the focus back after another window has closed.
-                self.window.activateWindow()
-                self.wait(QApplication.focusWidget, 10)
             QTest.keyClick(QApplication.focusWidget(), key, modifier)
             QApplication.processEvents()
 
