@@ -26,6 +26,7 @@ ROUNDS = 2
 PROBES = (1.0, 0.12, 0.3)  # first steps in the gain's logit, and the logs of noise and strength
 # What a squared step in those, and in the logits of share and lapse, costs one clip in nats.
 PENALTIES = np.array([0.02, 4.0, 0.5, 0.02, 0.3])
+TRAINED_FIRMNESS = 6  # a fitted model's values are worth more than a first guess
 LIMITS = np.array([(-5, 5), (-5, 1.5), (-5, 2.99), (-7, 7), (-7, 7)])
 
 
@@ -83,6 +84,7 @@ def calibrate(runs: Sequence[Run], model: AttentionModel, backend: Backend) -> W
     through three trials. Each step's partial result is the best gain so far, in bits.
     """
     home = _to_point(model)
+    penalties = PENALTIES * (TRAINED_FIRMNESS if model.trained_on else 1)
 
     def tried(point: np.ndarray) -> tuple[float, float, np.ndarray]:
         """Return the cost, the gain and the point, with the share and lapse that suit it best."""
@@ -95,7 +97,7 @@ def calibrate(runs: Sequence[Run], model: AttentionModel, backend: Backend) -> W
             return float(weight @ np.log(density)) / len(runs)
 
         def cost(mix: np.ndarray) -> float:
-            return float(PENALTIES @ (np.r_[point[:3], mix] - home) ** 2) / len(runs) - nats(mix)
+            return float(penalties @ (np.r_[point[:3], mix] - home) ** 2) / len(runs) - nats(mix)
 
         best = minimize(cost, point[3:], bounds=LIMITS[3:])
         return best.fun, nats(best.x) / np.log(2), np.clip(np.r_[point[:3], best.x], *LIMITS.T)

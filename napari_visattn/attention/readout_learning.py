@@ -31,7 +31,7 @@ IS_DYNAMIC = [channel.group in ("flicker", "motion") for channel in extended.CHA
 
 RATES = Unknowns(0.01, 0.01, 0.01, 0.01, 0.02, 0.0015)
 PENALTIES_FROM_NOTHING = Unknowns(1.0, 0.0, 0.4, 1.0, 0.0, 7.0)
-PENALTIES_FROM_A_MODEL = Unknowns(5.0, 1.0, 5.0, 5.0, 0.3, 10.0)
+PENALTIES_FROM_A_MODEL = Unknowns(30.0, 10.0, 30.0, 30.0, 3.0, 100.0)
 
 
 def blank_readout(deep_channels: int, seed: int) -> Readout:
