@@ -22,6 +22,7 @@ from napari_visattn.storage import PathLike
 RECENT_BYTES = 160 << 20
 MAX_IDLE_DECODERS = 2
 MAX_DECODER_THREADS = 4  # each holds frames of its own, and more add little
+PIXELS_A_THREAD = 350_000  # smaller frames decode faster than threads can hand them on
 
 
 class Video:
@@ -44,6 +45,7 @@ class Video:
             with container:
                 tick_s, aspect = stream.time_base, stream.sample_aspect_ratio or Fraction(1)
                 self._packets = list_packets(self.path, container, stream)
+        self._most_threads = MAX_DECODER_THREADS
         with self._decoder(0) as decoder:
             first = decoder.first_slot()
             _, picture = next(decoder.advance(first))
@@ -59,6 +61,8 @@ class Video:
 
         self._orientation = Orientation.of(picture)
         self.shape = self._orientation.turn((picture.height, picture.width))
+        worthwhile = 1 + picture.height * picture.width // PIXELS_A_THREAD
+        self._most_threads = min(MAX_DECODER_THREADS, worthwhile)
         self.pixel_aspect = 1 / aspect if self._orientation.transposed else aspect
         self._convert = Converter(self._orientation, self.shape)
         self._room = max(2, RECENT_BYTES // sum(plane.buffer_size for plane in picture.planes))
@@ -111,7 +115,7 @@ class Video:
     @contextmanager
     def _decoder(self, slot: int) -> Iterator[Decoder]:
         """Lend the idle decoder that is best placed for `slot`, or a new one."""
-        threads = min(thread_count(), MAX_DECODER_THREADS)
+        threads = min(thread_count(), self._most_threads)
         with self._lock:
             closings = self._closings
             suitable = (decoder for decoder in self._idle if decoder.threads == threads)
