@@ -172,6 +172,7 @@ def export_scenes(
     `copy_images` the folder `images` is added. Private images are in none of them.
     """
     folder = Path(output)
+    exports.refuse_own_labels(folder / "labels.csv")
     with (
         limit_threads(threads),
         open_labelling(

@@ -75,6 +75,12 @@ def time_by_day(images: pd.DataFrame, *, dated: bool = True) -> pd.DataFrame:
     return table.reset_index()
 
 
+def refuse_own_labels(path: Path) -> None:
+    """Stop if `path` holds anything but an earlier export: people give their own this name too."""
+    if path.is_file() and b"labelled_at" not in path.read_bytes().partition(b"\n")[0]:
+        raise VisattnError(f"{path} is not an earlier export: choose another folder.")
+
+
 def export_labels(
     labelling: Labelling, path: PathLike, predictions: Predictions | None = None
 ) -> None:

@@ -136,3 +136,10 @@ def test_help_imports_nothing_heavy():
     )
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "epitome" in printed and printed.split()[-1] == "set()"
+
+
+def test_an_export_never_replaces_a_person_s_own_label_table(tmp_path, visattn):
+    (own := tmp_path / "labels.csv").write_text("file,label\na.jpg,kitchen\n")
+    status, _, err = visattn("export-labels", tmp_path, "-o", tmp_path)
+    assert (status, "not an earlier export" in err) == (1, True)
+    assert own.read_text() == "file,label\na.jpg,kitchen\n"
