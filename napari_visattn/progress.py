@@ -32,3 +32,14 @@ def finish(work: Work[T], report: Report | None = None) -> T:
                 return stop.value
             if report is not None:
                 report(step)
+
+
+def retold(work: Work[T], retell: Callable[[Progress], Progress]) -> Work[T]:
+    """Do `work` as part of a larger job, passing each of its steps on through `retell`."""
+    with closing(work):
+        while True:
+            try:
+                step = next(work)
+            except StopIteration as stop:
+                return stop.value
+            yield retell(step)

@@ -17,7 +17,7 @@ from napari_visattn.studies.matching import Matches, match_folders
 from napari_visattn.studies.screening import Screening, screen
 from napari_visattn.studies.setup import Scope
 from napari_visattn.studies.study import Clip, Study
-from napari_visattn.studies.table import Where, alignment_of, read_study
+from napari_visattn.studies.table import Where, alignment_of, as_study, read_study
 
 
 def build_study(
@@ -91,7 +91,7 @@ def check(
 
     The result has a `table`, a `summary`, and the `corrections` that the flags stand for.
     """
-    study = _study(study, where)
+    study = as_study(study, where)
     with limit_threads(threads):
         lead = analysis.predictors_of(study)[:1]
         expectation = Expectation(lead[0], choose_backend(device), seed) if lead else None
@@ -110,8 +110,4 @@ def analyse(
 ) -> analysis.Analysis:
     """Write the tables, figures and overlays that the setup asks for, and return the tables."""
     with limit_threads(threads):
-        return finish(analysis.analyse(_study(study, where), Path(output), device, seed), report)
-
-
-def _study(study: Study | PathLike, where: Where) -> Study:
-    return study if isinstance(study, Study) else read_study(study, where)
+        return finish(analysis.analyse(as_study(study, where), Path(output), device, seed), report)

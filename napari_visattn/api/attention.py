@@ -25,7 +25,7 @@ from napari_visattn.progress import Progress, Report, finish
 from napari_visattn.storage import PathLike, refuse_input_as_output
 from napari_visattn.studies import prediction_files
 from napari_visattn.studies.study import Study
-from napari_visattn.studies.table import Where, read_study
+from napari_visattn.studies.table import Where, as_study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -127,7 +127,7 @@ def predict_study(
     report: Report | None = None,
 ) -> str:
     """Write each clip's densities to `CLIP.npy` in `folder`. Return the devices that ran."""
-    study = study if isinstance(study, Study) else read_study(study, where)
+    study = as_study(study, where)
     job = study, Path(folder), load_model(model), device, seed
     with limit_threads(threads), open_cluster(scheduler, workers) as cluster:
         return finish(prediction_files.write_study_predictions(*job, cluster), report)

@@ -14,7 +14,7 @@ from napari_visattn.storage import PathLike, refuse_input_as_output
 from napari_visattn.studies.fitting import Fit, fit_study
 from napari_visattn.studies.fitting_settings import FitSettings
 from napari_visattn.studies.study import Study
-from napari_visattn.studies.table import Where, read_study
+from napari_visattn.studies.table import Where, as_study
 from napari_visattn.tables.writing import write_table
 
 SCORES_SUFFIX = ".held-back.csv"
@@ -39,7 +39,7 @@ def fit(
     With `output`, a `.json` file, the model is saved there under that file's name, and the
     held-back scores beside it in `NAME.held-back.csv`.
     """
-    study = study if isinstance(study, Study) else read_study(study, where)
+    study = as_study(study, where)
     if output is not None:
         output = Path(output)
         if output.suffix.lower() != ".json":

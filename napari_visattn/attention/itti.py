@@ -48,10 +48,10 @@ def intensity_and_opponents(planes: Array) -> Array:
     return opponent_colours(planes, DARKEST_HUE)
 
 
-def pyramid(base: Array, grid: Shape, level: int = CENTRE_LEVELS[0]) -> dict[int, Array]:
-    """Return `base`, which is at `level`, and each halving of it up to the top level."""
-    levels = {level: base}
-    for coarser in range(level + 1, TOP_LEVEL + 1):
+def pyramid(base: Array, grid: Shape) -> dict[int, Array]:
+    """Return `base`, which is at the finest centre level, and each halving of it up to the top."""
+    levels = {CENTRE_LEVELS[0]: base}
+    for coarser in range(CENTRE_LEVELS[0] + 1, TOP_LEVEL + 1):
         levels[coarser] = resize(levels[coarser - 1], level_shape(grid, coarser))
     return levels
 

@@ -4,13 +4,13 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from napari_visattn.compute.threads import limit_threads, thread_count
 from napari_visattn.errors import VisattnError, require
-from napari_visattn.progress import Progress, Work, finish
+from napari_visattn.progress import Progress, Work, finish, retold
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -71,16 +71,14 @@ def map_work(
     """
     if cluster is not None:
         return (yield from _on_cluster(work, items, stage, cluster))
-    results = []
-    for number, item in enumerate(items):
-        yield Progress(stage, number, len(items))
-        with closing(_attempt(work, item)) as steps:
-            try:
-                while True:
-                    step = next(steps)
-                    yield Progress(stage, number + step.done / (step.total or 1), len(items))
-            except StopIteration as stop:
-                results.append(stop.value)
+    results: list[R | VisattnError] = []
+
+    def overall(step: Progress) -> Progress:
+        return Progress(stage, len(results) + step.done / (step.total or 1), len(items))
+
+    for item in items:
+        yield Progress(stage, len(results), len(items))
+        results.append((yield from retold(_attempt(work, item), overall)))
     return results
 
 

@@ -16,7 +16,7 @@ from napari_visattn.compute.backend import Backend
 from napari_visattn.compute.cluster import Cluster, map_work
 from napari_visattn.compute.device import Device, choose_backend
 from napari_visattn.errors import VisattnError
-from napari_visattn.progress import Progress, Work
+from napari_visattn.progress import Progress, Work, retold
 from napari_visattn.studies.agreement import score_points
 from napari_visattn.studies.fitting_settings import FitSettings
 from napari_visattn.studies.study import Clip, Study
@@ -100,14 +100,12 @@ def _learn(
     seed: int,
 ) -> Work[AttentionModel]:
     """Learn, saying in each step which fit it belongs to."""
-    with closing(learn(clips, start, settings.steps, backend, seed)) as steps:
-        while True:
-            try:
-                step = next(steps)
-            except StopIteration as stop:
-                return stop.value
-            climb = None if step.partial is None else Climb(name, step.partial)
-            yield replace(step, stage=f"{step.stage} ({name})", partial=climb)
+
+    def retell(step: Progress) -> Progress:
+        climb = None if step.partial is None else Climb(name, step.partial)
+        return replace(step, stage=f"{step.stage} ({name})", partial=climb)
+
+    return retold(learn(clips, start, settings.steps, backend, seed), retell)
 
 
 def _read(

@@ -61,6 +61,11 @@ def read_study(path: PathLike, where: Where = None) -> Study:
     return Study(path, clips, where=conditions).with_setup(load_setup(path))
 
 
+def as_study(study: Study | PathLike, where: Where = None) -> Study:
+    """Return the study in a table, as `read_study` does. A study passes through."""
+    return study if isinstance(study, Study) else read_study(study, where)
+
+
 def study_of(video: PathLike, gaze_files: Iterable[PathLike] = ()) -> Study:
     """Return the study of one video, with the setup saved for these same files."""
     video, files = Path(video).absolute(), [Path(file).absolute() for file in gaze_files]
