@@ -23,7 +23,7 @@ gpu:
 	$(PYTHON) -m benchmarks.gpu
 
 models: .venv/test-ready
-	$(BIN)/python -m benchmarks.attention_accuracy --ship --data $(DATA)
+	$(BIN)/python -m benchmarks.accuracy.attention --ship --data $(DATA)
 
 qt-libraries:
 	@sh .ci/qt-libraries

@@ -18,8 +18,6 @@ import pandas as pd
 import psutil
 from scipy import fft
 
-from benchmarks import literal_epitome as literal
-from benchmarks.epitome_quality import held_together, purity
 from napari_visattn.api.epitomes import open_epitome
 from napari_visattn.compute.cpu import CpuBackend
 from napari_visattn.epitome import regions, views
@@ -33,6 +31,8 @@ from napari_visattn.epitome.survey import learn_atlas, survey
 from napari_visattn.features import dinov2
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
+from tests.references import literal_epitome as literal
+from tests.references.epitome_quality import held_together, purity
 
 CPU = CpuBackend()
 SETS = ("gardens", "daynight", "ietower")

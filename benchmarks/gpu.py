@@ -21,8 +21,8 @@ from napari_visattn.compute.device import choose_backend
 from napari_visattn.compute.threads import thread_count
 from napari_visattn.media.arrays import ArraySource
 from napari_visattn.studies.fitting_settings import FitSettings
-from tests.followed_dots import write_study
-from tests.videos import write_video
+from tests.synthetic.followed_dots import write_study
+from tests.synthetic.videos import write_video
 
 FRAMES = 1024
 PARTICLES = {"eye_movement.method": "particles", "eye_movement.particles": 100_000}

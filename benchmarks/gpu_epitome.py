@@ -9,7 +9,6 @@ from unittest import mock
 import numpy as np
 from PIL import Image
 
-from benchmarks.synthetic_scenes import lifelog
 from napari_visattn.api.epitomes import learn_epitome
 from napari_visattn.compute.device import choose_backend
 from napari_visattn.compute.threads import thread_count
@@ -18,6 +17,7 @@ from napari_visattn.epitome.learning import learn
 from napari_visattn.epitome.measurements import measure
 from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.progress import finish
+from tests.synthetic.scenes import lifelog
 
 PARAMETERS = EpitomeParameters(area=35)
 TARGETS_S = {5000: 3, 43_000: 20}

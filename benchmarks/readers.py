@@ -17,9 +17,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks import tracker_files
 from napari_visattn.gaze.readers.detect import read_gaze
 from napari_visattn.tables.writing import write_table
+from tests.synthetic import tracker_files
 
 HOUR_AT_1000_HZ = 3_600_000
 

@@ -25,7 +25,7 @@ from napari_visattn.studies.predictors import Stimulus, predictor_of
 from napari_visattn.studies.score_tally import Tally
 from napari_visattn.studies.scoring_settings import PAPER_BASELINES, ScoringSettings
 from napari_visattn.studies.table import read_study
-from tests.scored_study import SHAPE, write_study
+from tests.synthetic.scored_study import SHAPE, write_study
 
 
 def timed(action: Callable[[], Any]) -> tuple[float, Any]:

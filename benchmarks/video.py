@@ -20,7 +20,7 @@ from skimage.data import astronaut
 from napari_visattn.compute.threads import limit_threads
 from napari_visattn.media.resampling import resample
 from napari_visattn.media.video import Video
-from tests.videos import write_video
+from tests.synthetic.videos import write_video
 
 TWO_HOURS = 2 * 3600 * 30
 

@@ -13,10 +13,10 @@ from PIL import Image
 from typer.main import get_command
 
 import napari_visattn as va
-from benchmarks.synthetic_scenes import lifelog
 from napari_visattn.cli.app import build_app
-from tests.followed_dots import write_study
-from tests.watched import write_asc
+from tests.synthetic.followed_dots import write_study
+from tests.synthetic.scenes import lifelog
+from tests.synthetic.watched import write_asc
 
 ROOT = Path(__file__).parents[2]
 PAGES = {

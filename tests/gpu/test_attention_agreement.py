@@ -9,7 +9,7 @@ from napari_visattn.attention.model_files import load_model
 from napari_visattn.gaze.aligned import AlignedGaze, Trace
 from napari_visattn.media.arrays import ArraySource
 from napari_visattn.progress import finish
-from tests import followed_dots
+from tests.synthetic import followed_dots
 
 
 def fitted_on(backend, name):

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from benchmarks.synthetic_scenes import lifelog
 from napari_visattn.epitome.inference import map_images
 from napari_visattn.epitome.learning import learn
 from napari_visattn.epitome.measurements import measure
 from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.progress import finish
+from tests.synthetic.scenes import lifelog
 
 
 @pytest.mark.parametrize(

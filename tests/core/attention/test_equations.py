@@ -19,7 +19,7 @@ from napari_visattn.attention.particles import ParticleFilter, SimulatedObserver
 from napari_visattn.attention.quartering import quartered
 from napari_visattn.compute.arrays import normalised
 from napari_visattn.compute.pixels import colour_planes
-from tests.core.attention import literal
+from tests.references import literal_attention as literal
 
 EYES = EyeMovement(
     passive_step=0, passive_spread=0.02, active_step=0.1, active_spread=0.05, to_active=0.2

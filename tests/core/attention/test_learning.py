@@ -31,7 +31,7 @@ from napari_visattn.compute.separable import resize
 from napari_visattn.gaze.aligned import AlignedGaze, Trace
 from napari_visattn.media.arrays import ArraySource
 from napari_visattn.progress import finish
-from tests.core.attention import literal
+from tests.references import literal_attention as literal
 
 BLANK = untrained(AttentionModel(extractor="extended"))
 EYES = EyeMovement(

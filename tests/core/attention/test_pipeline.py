@@ -13,7 +13,7 @@ from napari_visattn.compute.threads import limit_threads
 from napari_visattn.errors import VisattnError
 from napari_visattn.features import dinov2
 from napari_visattn.media.arrays import ArraySource
-from tests import followed_dots, pop_out
+from tests.synthetic import followed_dots, pop_out
 
 CHANGES = [{}, {"kalman.adaptive": True}, {"eye_movement.method": "particles"}]
 needs_deep = pytest.mark.skipif(not dinov2.installed(), reason="the extra deep is not installed")

@@ -16,9 +16,9 @@ import pytest
 from PIL import Image
 
 import napari_visattn as va
-from benchmarks.synthetic_scenes import lifelog
-from tests.followed_dots import clip, write_study
-from tests.videos import write_video
+from tests.synthetic.followed_dots import clip, write_study
+from tests.synthetic.scenes import lifelog
+from tests.synthetic.videos import write_video
 
 WRITERS = [
     "predict clip0.mp4 -o out/a.npy",

@@ -6,8 +6,8 @@ import pytest
 
 import napari_visattn as va
 from napari_visattn.compute import device
-from tests.followed_dots import SIZE, clip, write_study
-from tests.videos import write_video
+from tests.synthetic.followed_dots import SIZE, clip, write_study
+from tests.synthetic.videos import write_video
 
 
 @pytest.fixture(scope="module")

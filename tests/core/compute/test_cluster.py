@@ -71,7 +71,7 @@ def test_a_worker_killed_midway_loses_nothing(local, tmp_path):
 
 
 def test_scores_on_a_cluster_are_those_of_one_machine(local, tmp_path, visattn):
-    from tests.scored_study import write_study
+    from tests.synthetic.scored_study import write_study
 
     study = write_study(tmp_path, frames=6)
     arguments = "score", study, "--maps", tmp_path / "maps", "-o"

@@ -3,11 +3,11 @@ import dataclasses
 import numpy as np
 import pytest
 
-from benchmarks.synthetic_scenes import lifelog
 from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.epitome.survey import learn_atlas
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
+from tests.synthetic.scenes import lifelog
 
 
 @pytest.fixture(scope="module")

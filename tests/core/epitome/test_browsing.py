@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.synthetic_scenes import lifelog
 from napari_visattn.epitome import regions, torus, views
 from napari_visattn.epitome.detail import explain
 from napari_visattn.epitome.mosaic import mosaic, panorama
@@ -15,6 +14,7 @@ from napari_visattn.epitome.survey import learn_atlas, map_atlas
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
+from tests.synthetic.scenes import lifelog
 
 
 def moved_to(atlas, shifts):

@@ -7,11 +7,11 @@ import pytest
 import zarr
 from PIL import Image
 
-from benchmarks.synthetic_scenes import lifelog
 from napari_visattn.api.epitomes import learn_epitome, open_epitome
 from napari_visattn.epitome.store import load_epitome, save_atlas
 from napari_visattn.errors import VisattnError
 from napari_visattn.scenes.store_location import open_store
+from tests.synthetic.scenes import lifelog
 
 QUICK = ("--area", 3, "--set", "passes=2")
 

@@ -7,8 +7,6 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from benchmarks import literal_epitome as literal
-from benchmarks.synthetic_scenes import crops, index_map, lifelog
 from napari_visattn.compute.epitome_palettes import fit_palettes, palette_spread
 from napari_visattn.compute.epitome_windows import add_windows, smallest, window_products
 from napari_visattn.epitome import inference
@@ -20,6 +18,8 @@ from napari_visattn.epitome.model import Epitome, Geometry, Statistics
 from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.epitome.transforms import variants
 from napari_visattn.progress import finish
+from tests.references import literal_epitome as literal
+from tests.synthetic.scenes import crops, index_map, lifelog
 
 PAPER = EpitomeParameters(area=4, stels=3, cohesion=0, smoothing=0)
 WINDOW = (24, 32)

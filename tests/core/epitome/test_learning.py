@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.epitome_quality import purity
-from benchmarks.synthetic_scenes import crops, index_map, lifelog
 from napari_visattn.compute.cluster import open_cluster
 from napari_visattn.compute.threads import limit_threads
 from napari_visattn.epitome import learning, torus, views
@@ -21,6 +19,8 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.features import dinov2
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
+from tests.references.epitome_quality import purity
+from tests.synthetic.scenes import crops, index_map, lifelog
 
 SMALL = EpitomeParameters(area=6, passes=3)
 

@@ -14,7 +14,7 @@ from napari_visattn.gaze.readers.detect import read_gaze
 from napari_visattn.gaze.recording import Recording, side_table
 from napari_visattn.gaze.viewings import AlignmentNeededError
 from napari_visattn.media.arrays import ArraySource
-from tests.watched import blank, gaze_on, trace
+from tests.synthetic.watched import blank, gaze_on, trace
 
 
 def recording(time_s, x=10.0, y=10.0, space="picture", trial="1", subject="s", extra=(), **more):

@@ -5,7 +5,7 @@ from benchmarks.analysis import planted_faults
 from napari_visattn.gaze.checks import Checker, checked_frames, coarse
 from napari_visattn.gaze.evidence import LAGS, SHIFTS, Evidence, Gains
 from napari_visattn.media.arrays import ArraySource
-from tests.watched import blank, gaze_on, trace
+from tests.synthetic.watched import blank, gaze_on, trace
 
 SOURCE, TIMES = blank(250, (120, 240)), np.arange(-3, 13, 0.02)
 TARGETS = np.random.default_rng(0).uniform((50, 25), (190, 95), (40, 2))

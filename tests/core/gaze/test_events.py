@@ -10,7 +10,7 @@ from benchmarks.analysis import HELD_OUT, event_agreement
 from napari_visattn.gaze.events import EventParameters, event_summary, find_events, scanpath
 from napari_visattn.gaze.quality import quality_table
 from napari_visattn.media.arrays import ArraySource
-from tests.watched import blank, gaze_on, trace
+from tests.synthetic.watched import blank, gaze_on, trace
 
 SOURCE, SCALE = blank(100, (600, 1200)), 30.0
 

@@ -12,7 +12,7 @@ from napari_visattn.gaze.regions import KeyFrame, Region
 from napari_visattn.gaze.tracking import follow
 from napari_visattn.media.arrays import ArraySource
 from napari_visattn.progress import finish
-from tests.watched import PATCH, blank, box, gaze_on, patch_centre, patch_pictures, trace
+from tests.synthetic.watched import PATCH, blank, box, gaze_on, patch_centre, patch_pictures, trace
 
 
 def moving(**keys):

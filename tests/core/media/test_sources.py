@@ -13,7 +13,7 @@ from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.media.opening import open_source
 from napari_visattn.media.resampling import resample
 from napari_visattn.media.timing import frame_at
-from tests.videos import number_of, numbered, write_video
+from tests.synthetic.videos import number_of, numbered, write_video
 
 GREY = np.stack([numbered(n)[..., 1] for n in range(1, 6)])
 

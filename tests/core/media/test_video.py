@@ -13,7 +13,7 @@ from napari_visattn.media import decoding, packets, video
 from napari_visattn.media.opening import open_source
 from napari_visattn.media.timing import frame_at
 from napari_visattn.media.video import Video
-from tests.videos import number_of, numbered, write_video
+from tests.synthetic.videos import number_of, numbered, write_video
 
 COUNT = 90
 CLOSED = {"x264-params": "keyint=12:bframes=3:b-adapt=0:scenecut=0"}

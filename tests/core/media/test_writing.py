@@ -8,7 +8,7 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.media.arrays import ArraySource
 from napari_visattn.media.video import Video
 from napari_visattn.media.writing import video_writer
-from tests.videos import number_of, numbered, write_video
+from tests.synthetic.videos import number_of, numbered, write_video
 
 
 def copy(source, path):

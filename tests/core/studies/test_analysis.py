@@ -20,8 +20,8 @@ from napari_visattn.studies.scene_gaze import gaze_by_scene
 from napari_visattn.studies.setup import Scope, save_setup
 from napari_visattn.studies.table import read_study, study_of
 from napari_visattn.studies.user_maps import UserMaps
-from tests.videos import write_video
-from tests.watched import (
+from tests.synthetic.videos import write_video
+from tests.synthetic.watched import (
     PATCH,
     blank,
     box,

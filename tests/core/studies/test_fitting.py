@@ -7,7 +7,7 @@ import pytest
 import napari_visattn as va
 from napari_visattn.studies.fitting import Climb, assign_folds
 from napari_visattn.studies.study import Clip
-from tests.followed_dots import write_study
+from tests.synthetic.followed_dots import write_study
 
 QUICK = va.FitSettings(folds=3, steps=60)
 

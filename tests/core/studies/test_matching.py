@@ -1,6 +1,6 @@
 from napari_visattn.api.analysis import build_study
 from napari_visattn.studies.table import read_study
-from tests.watched import glasses_recording, screen_study
+from tests.synthetic.watched import glasses_recording, screen_study
 
 GAZE = "time_s,x,y\n0,1,1\n"
 

@@ -8,8 +8,8 @@ from napari_visattn.media.opening import open_source
 from napari_visattn.progress import finish
 from napari_visattn.studies.drawing import OverlayStyle, draw_density
 from napari_visattn.studies.overlay import write_overlay
-from tests.videos import write_video
-from tests.watched import blank, box, gaze_on, trace
+from tests.synthetic.videos import write_video
+from tests.synthetic.watched import blank, box, gaze_on, trace
 
 
 def centre_of(picture):

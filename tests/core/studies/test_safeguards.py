@@ -21,8 +21,8 @@ from napari_visattn.studies.predictors import Stimulus
 from napari_visattn.studies.private_frames import private_frames
 from napari_visattn.studies.score_snapshots import snapshots
 from napari_visattn.studies.user_maps import UserMaps
-from tests.followed_dots import write_study
-from tests.watched import box, glasses_recording
+from tests.synthetic.followed_dots import write_study
+from tests.synthetic.watched import box, glasses_recording
 
 
 @pytest.fixture

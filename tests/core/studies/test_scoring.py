@@ -20,8 +20,8 @@ from napari_visattn.studies.score_files import TABLES
 from napari_visattn.studies.score_tally import Tally
 from napari_visattn.studies.scoring_settings import ScoringSettings
 from napari_visattn.studies.table import read_study
-from tests.scored_study import SHAPE, spot_maps, write_study
-from tests.videos import write_video
+from tests.synthetic.scored_study import SHAPE, spot_maps, write_study
+from tests.synthetic.videos import write_video
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from napari_visattn.studies.editing import Editor
 from napari_visattn.studies.setup import Scope, Setup, load_setup, setup_path
 from napari_visattn.studies.table import read_study, study_of
 from tests.stored import STORED
-from tests.videos import write_video
-from tests.watched import box
+from tests.synthetic.videos import write_video
+from tests.synthetic.watched import box
 
 ANN = Scope("a", "ann")
 

@@ -7,8 +7,8 @@ from PIL import Image
 from napari_visattn.errors import VisattnError
 from napari_visattn.studies import recordings
 from napari_visattn.studies.table import read_study, study_of, write_study_table
-from tests.videos import write_video
-from tests.watched import screen_study
+from tests.synthetic.videos import write_video
+from tests.synthetic.watched import screen_study
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.media.arrays import ArraySource
 from napari_visattn.studies.predictors import Stimulus
 from napari_visattn.studies.user_maps import UserMaps
-from tests.scored_study import spot_maps
-from tests.videos import write_video
+from tests.synthetic.scored_study import spot_maps
+from tests.synthetic.videos import write_video
 
 MAPS = spot_maps(0, 12, width=10)
 DENSITIES = MAPS / MAPS.sum(axis=(1, 2), keepdims=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.watched import glasses_recording
+from tests.synthetic.watched import glasses_recording
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.docks import show_dock
 

@@ -9,7 +9,7 @@ from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.studies.agreement import score_points
 from napari_visattn.studies.editing import keep_model
 from napari_visattn.studies.setup import Scope, load_setup, setup_path
-from tests.watched import box, patch_pictures
+from tests.synthetic.watched import box, patch_pictures
 from visattn_plugins.docks import show_dock
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from napari_visattn.studies.table import read_study
-from tests.watched import PATCH, box, patch_centre, screen_study
+from tests.synthetic.watched import PATCH, box, patch_centre, screen_study
 from visattn_plugins.docks import show_dock
 
 

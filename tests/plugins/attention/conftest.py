@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.videos import write_video
+from tests.synthetic.videos import write_video
 
 FRAMES, RATE, SHAPE = 30, 25, (48, 160)
 

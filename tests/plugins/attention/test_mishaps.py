@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from napari_visattn.attention.pipeline import predict
-from tests.videos import write_video
+from tests.synthetic.videos import write_video
 from visattn_plugins.docks import show_dock
 
 

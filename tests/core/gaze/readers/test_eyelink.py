@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.tracker_files import WRITERS, synthetic_gaze
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.readers.asc_scan import scan
 from napari_visattn.gaze.readers.detect import read_gaze
+from tests.synthetic.tracker_files import WRITERS, synthetic_gaze
 
 MONO = "START|100|RIGHT|SAMPLES|EVENTS\nSAMPLES|GAZE|RIGHT|RATE|500.00\n"
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.tracker_files import SIZE, WRITERS, synthetic_gaze
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.readers.detect import read_gaze
 from napari_visattn.gaze.readers.request import SizeNeeded
+from tests.synthetic.tracker_files import SIZE, WRITERS, synthetic_gaze
 
 GAZE = synthetic_gaze(24)
 TABLES = [

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.tracker_files import WRITERS, synthetic_gaze
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.mapping import ColumnMapping, load_mapping
 from napari_visattn.gaze.mapping_preview import MappingPreview
 from napari_visattn.gaze.readers.detect import read_gaze
 from napari_visattn.gaze.readers.request import SizeNeeded
 from tests.stored import STORED
+from tests.synthetic.tracker_files import WRITERS, synthetic_gaze
 
 SETTINGS = {"time": "t", "time_unit": "ms", "x": "h", "y": "v"}
 SETTINGS |= {"unit": "pixels", "origin": "top left", "space": "screen"}

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.tracker_files import WRITERS, synthetic_gaze
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.readers.detect import read_gaze
 from napari_visattn.gaze.readers.frame_times import read_frame_times
+from tests.synthetic.tracker_files import WRITERS, synthetic_gaze
 
 CORE = "timestamp,index,confidence,norm_pos_x,norm_pos_y\n9.0,4,1,0.25,0.25\n9.5,4,1,0.5,0.5\n"
 

@@ -1,9 +1,9 @@
 import pytest
 
-from benchmarks.tracker_files import WRITERS, synthetic_gaze
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.readers.detect import read_gaze
 from napari_visattn.gaze.readers.request import MappingNeeded
+from tests.synthetic.tracker_files import WRITERS, synthetic_gaze
 
 
 def test_pro_lab_with_units_events_and_a_stimulus_shown_twice(save):

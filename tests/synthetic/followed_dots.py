@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from tests.videos import write_video
+from tests.synthetic.videos import write_video
 
 COLOURS = {"blue": (40, 60, 230), "orange": (235, 150, 110)}
 SIZE, RATE = (320, 192), 30

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tests.videos import write_video
+from tests.synthetic.videos import write_video
 
 SHAPE, RATE = (48, 80), 25
 

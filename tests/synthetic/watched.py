@@ -8,7 +8,7 @@ import pandas as pd
 
 from napari_visattn.gaze.aligned import AlignedGaze, Trace
 from napari_visattn.media.arrays import ArraySource
-from tests.videos import write_video
+from tests.synthetic.videos import write_video
 
 SHAPE, RATE, FRAMES, PATCH = (96, 128), 25, 50, 24
 SCREEN = 320, 240

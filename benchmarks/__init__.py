@@ -1,0 +1,1 @@
+"""Benchmarks of speed, accuracy and the GPU."""
