@@ -66,15 +66,23 @@ def load(name: str) -> dict[str, np.ndarray] | None:
 
 def store(name: str, arrays: Mapping[str, np.ndarray]) -> None:
     """Keep `arrays` under `name` if there is room, dropping the entries least recently used."""
+    limit = _limit_bytes()
     with suppress(VisattnError, OSError):
         with replacing(_entry(name)) as draft:
             np.savez(draft, allow_pickle=False, **{**arrays, COUNT: np.array(len(arrays))})
-        _note_written(sum(array.nbytes for array in arrays.values()))
+        _note_written(sum(array.nbytes for array in arrays.values()), limit)
 
 
-def _note_written(size: int) -> None:
+def _limit_bytes() -> float:
+    stated = os.environ.get("VISATTN_CACHE_GB") or DEFAULT_LIMIT_GB
+    try:
+        return float(stated) * 1e9
+    except ValueError as error:
+        raise VisattnError(f"VISATTN_CACHE_GB must be a number like 2.5, not {stated}.") from error
+
+
+def _note_written(size: int, limit: float) -> None:
     """Trim once a hundredth of the limit has been written, since it looks at every entry."""
-    limit = float(os.environ.get("VISATTN_CACHE_GB") or DEFAULT_LIMIT_GB) * 1e9
     slack = _slack.get(folder(), 0) - size - ENTRY_OVERHEAD
     _slack[folder()] = slack if slack > 0 else limit / 100
     if slack <= 0:

@@ -8,11 +8,19 @@ class VisattnError(Exception):
     """A problem that the user can fix, told in one sentence that names the input and the cause."""
 
 
+def told_plainly(error: OSError) -> str:
+    """Return the system's complaint as one sentence."""
+    return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional module, or name the command that installs it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise VisattnError(
-            f'This needs {module}: run pip install ".[{extra}]" in the napari-visattn folder.'
-        ) from error
+        raise VisattnError(f"This needs {module}: run {install_command(extra)}.") from error
+
+
+def install_command(extra: str) -> str:
+    """Return what adds an extra to this installation, wherever it came from."""
+    return f'pip install "napari-visattn[{extra}]"'

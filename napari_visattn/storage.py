@@ -24,20 +24,43 @@ def replacing(target: PathLike) -> Iterator[Path]:
     target = Path(target)
     if target.is_dir() and any(target.iterdir()) and not (target / "zarr.json").exists():
         raise VisattnError(f"Cannot write {target}: it is a folder that holds other files.")
+    with _drafts(target.parent, target) as folder:
+        yield folder / target.name
+        _put_in_place(folder / target.name, target)
+
+
+@contextmanager
+def replacing_together(folder: PathLike) -> Iterator[Path]:
+    """Yield a folder to write files in, and move them all into `folder` once all are whole.
+
+    A full disk or a cancelled run then leaves no new table beside the old ones.
+    """
+    folder = Path(folder)
+    with _drafts(folder, folder) as drafts:
+        try:
+            yield drafts
+        except VisattnError as error:
+            raise VisattnError(str(error).replace(str(drafts), str(folder))) from error
+        for draft in sorted(filter(Path.is_file, drafts.rglob("*"))):
+            target = folder / draft.relative_to(drafts)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(target)
+
+
+@contextmanager
+def _drafts(parent: Path, target: Path) -> Iterator[Path]:
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=target.parent) as folder:
-            draft = Path(folder) / target.name
-            yield draft
-            if target.is_dir():
-                _swap_folder(draft, target)
-            else:
-                draft.replace(target)
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=parent) as folder:
+            yield Path(folder)
     except OSError as error:
         raise VisattnError(f"Cannot write {target}: {error.strerror or error}.") from error
 
 
-def _swap_folder(draft: Path, target: Path) -> None:
+def _put_in_place(draft: Path, target: Path) -> None:
+    if not target.is_dir():
+        draft.replace(target)
+        return
     # No system renames over a full folder. A kill between the two renames leaves the earlier
     # result in plain sight under this name.
     earlier = target.with_name(f"{target.name}.earlier-{os.getpid()}")

@@ -5,7 +5,7 @@ import importlib.util
 from functools import cache
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from napari_visattn.errors import VisattnError
+from napari_visattn.errors import VisattnError, install_command
 
 if TYPE_CHECKING:
     from napari_visattn.compute.backend import Backend
@@ -32,9 +32,7 @@ def choose_backend(device: Device = "auto") -> "Backend":
 @cache
 def _gpu_or_reason() -> "Backend | str":
     if importlib.util.find_spec("cupy") is None:
-        return (
-            'CuPy is not installed; run pip install ".[cuda13]" (or cuda12) in the project folder'
-        )
+        return f"CuPy is not installed; run {install_command('cuda13')}, or cuda12"
     try:
         return importlib.import_module("visattn_gpu.backend").open_backend()
     except VisattnError as error:

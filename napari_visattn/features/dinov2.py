@@ -49,7 +49,7 @@ def _network(source: str, gpu: bool) -> Any:
     if gpu and torch.cuda.is_available():
         return network.to("cuda", torch.float16).eval()
     # Where the processor lacks bfloat16, PyTorch emulates it many times slower than float32.
-    native = torch.cpu._is_avx512_bf16_supported()
+    native = torch.cpu.get_capabilities().get("avx512_bf16")
     return network.to(torch.bfloat16 if native else torch.float32).eval()
 
 

@@ -1,6 +1,5 @@
 """The report's charts, as addresses that hold the picture itself."""
 
-import base64
 import io
 import warnings
 from collections.abc import Callable, Mapping
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from napari_visattn.pages import data_address
 from napari_visattn.studies.drawing import PALETTE
 from napari_visattn.studies.score_tables import MARK
 from napari_visattn.studies.scoring_settings import CEILING, FLOOR
@@ -36,11 +36,6 @@ STYLE: Any = {
     "grid.color": "#e6e8eb",
     "legend.frameon": False,
 }
-
-
-def data_address(content: bytes, kind: str) -> str:
-    """Return an address that carries an image of this kind inside the page."""
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def model_colours(models: list[str]) -> dict[str, str]:

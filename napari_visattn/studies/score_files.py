@@ -9,9 +9,9 @@ from typing import Any
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.progress import Progress, Work
-from napari_visattn.storage import PathLike, refuse_input_as_output, replacing, write_json
+from napari_visattn.storage import PathLike, refuse_input_as_output, replacing_together, write_json
 from napari_visattn.studies.predictors import ModelPredictor, Predictor
-from napari_visattn.studies.score_report import render_report
+from napari_visattn.studies.score_report import write_report
 from napari_visattn.studies.scoring import StudyScores
 from napari_visattn.studies.study import Study
 from napari_visattn.studies.user_maps import UserMaps
@@ -42,15 +42,14 @@ def write_scores(scores: StudyScores, folder: PathLike, command: str = "") -> Wo
     """Write every table, the settings and the report, which shows `command` for repeating it."""
     folder = Path(folder)
     check_output(folder, scores.study)
-    yield Progress("Drawing the report", 0, 1)
     record = settings_record(scores, command)
-    page = render_report(scores, record)
-    for number, (name, table) in enumerate(TABLES.items()):
-        yield Progress("Writing tables", number, len(TABLES))
-        write_table(getattr(scores, table).round(6), folder / name)
-    write_json(folder / SETTINGS, KIND, VERSION, record)
-    with replacing(folder / REPORT) as draft:
-        draft.write_text(page, encoding="utf-8")
+    with replacing_together(folder) as drafts:
+        for number, (name, table) in enumerate(TABLES.items()):
+            yield Progress("Writing tables", number, len(TABLES))
+            write_table(getattr(scores, table).round(6), drafts / name)
+        yield Progress("Drawing the report", 0, 1)
+        write_json(drafts / SETTINGS, KIND, VERSION, record)
+        write_report(scores, record, drafts / REPORT)
 
 
 def settings_record(scores: StudyScores, command: str) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """A study's scores as one page that needs no other file and no network."""
 
 import json
+from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 
+from napari_visattn.pages import write_page
 from napari_visattn.studies import score_charts
 from napari_visattn.studies.bootstrap import DRAWS, EVERYONE
 from napari_visattn.studies.score_snapshots import snapshots
@@ -30,17 +31,8 @@ MOMENT_S = 1.0
 WORST_MOMENTS = 8
 
 
-def render_report(scores: StudyScores, record: dict[str, Any]) -> str:
-    """Return the page. `record` is what `score_files.settings_record` says of the run."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["number"] = _number
-    environment.filters["json"] = lambda value: json.dumps(value, indent=1, ensure_ascii=False)
+def write_report(scores: StudyScores, record: dict[str, Any], path: Path) -> None:
+    """Write the page. `record` is what `score_files.settings_record` says of the run."""
     overall = scores.summary[scores.summary["group"] == EVERYONE]
     metrics = {name: title for name, title in TITLES.items() if name in set(overall["metric"])}
     models = [each.name for each in scores.predictors if each.name in set(overall["model"])]
@@ -50,7 +42,12 @@ def render_report(scores: StudyScores, record: dict[str, Any]) -> str:
     charted = {name: title for name, title in metrics.items() if name in CHARTED}
     estimates = scores.summary.to_dict("records")
     ranked = overall[overall["metric"] == "nss"].sort_values("mean", ascending=False)
-    return environment.get_template("score_report.html").render(
+    write_page(
+        "studies/templates/score_report.html",
+        path,
+        title=f"Scores for {scores.study.path.name}",
+        decimal=_decimal,
+        settings=json.dumps(record, indent=1, ensure_ascii=False),
         scores=scores,
         record=record,
         metrics=metrics,
@@ -75,7 +72,7 @@ def render_report(scores: StudyScores, record: dict[str, Any]) -> str:
     )
 
 
-def _number(value: float, signed: bool = False) -> str:
+def _decimal(value: float, signed: bool = False) -> str:
     text = f"{round(value, 2) + 0.0:{'+' * signed}.2f}"
     return "–" if np.isnan(value) else text.replace("-", "−")
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.resampling import resample
+from napari_visattn.pages import data_address
 from napari_visattn.studies.clip_scoring import ClipScores
 from napari_visattn.studies.drawing import PALETTE, draw_density, draw_dots
 from napari_visattn.studies.private_frames import private_frames
-from napari_visattn.studies.score_charts import data_address
 from napari_visattn.studies.study import Clip
 
 LONGER_SIDE_PX = 300

@@ -1,8 +1,10 @@
 import os
 
 import numpy as np
+import pytest
 
 from napari_visattn import cache
+from napari_visattn.errors import VisattnError
 
 ARRAYS = {"a": np.arange(4), "b": np.array(["text"])}
 
@@ -53,3 +55,9 @@ def test_a_cache_that_cannot_be_written_is_only_a_miss(tmp_path, monkeypatch):
     monkeypatch.setenv("VISATTN_CACHE", str(tmp_path / "file" / "cache"))
     cache.store("entry", ARRAYS)
     assert cache.load("entry") is None
+
+
+def test_a_limit_that_is_no_number_is_named(monkeypatch):
+    monkeypatch.setenv("VISATTN_CACHE_GB", "5 GB")
+    with pytest.raises(VisattnError, match="VISATTN_CACHE_GB must be a number"):
+        cache.store("entry", ARRAYS)

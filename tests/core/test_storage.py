@@ -5,7 +5,13 @@ from pathlib import Path
 import pytest
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.storage import read_json, refuse_input_as_output, replacing, write_json
+from napari_visattn.storage import (
+    read_json,
+    refuse_input_as_output,
+    replacing,
+    replacing_together,
+    write_json,
+)
 
 
 def write_store(folder, text):
@@ -44,6 +50,21 @@ def test_a_store_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
         write_store(draft, "third")
     assert (target / "zarr.json").read_text() == "second"
     assert list(tmp_path.iterdir()) == [target]
+
+
+def test_files_that_belong_together_are_replaced_all_or_none(tmp_path):
+    def write(text, last="b"):
+        with replacing_together(tmp_path) as drafts:
+            write_json(drafts / "inner" / "a", "test", 1, {"run": text})
+            write_json(drafts / last, "test", 1, {"run": text})
+
+    (tmp_path / "notes.txt").touch()
+    write("first")
+    with pytest.raises(VisattnError) as error:
+        write("second", "inner")
+    assert f"Cannot write {tmp_path / 'inner'}:" in str(error.value)
+    assert read_json(tmp_path / "inner" / "a", "test", 1) == {"run": "first"}
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["b", "inner", "notes.txt"]
 
 
 def test_a_folder_of_the_users_is_never_replaced(tmp_path):

@@ -3,7 +3,7 @@
 import importlib.metadata
 import platform
 
-from napari_visattn.errors import VisattnError
+from napari_visattn.errors import VisattnError, install_command
 
 # What each extra adds, and the packages that show it: any one of each tuple will do.
 EXTRAS: dict[str, tuple[str, list[tuple[str, ...]]]] = {
@@ -30,7 +30,7 @@ def command() -> None:
     print(f"Python {platform.python_version()} on {platform.platform()}\n{core}\n")
     for extra, (purpose, needs) in EXTRAS.items():
         found = [_installed(names) for names in needs]
-        status = ", ".join(found) if all(found) else f'missing: pip install ".[{extra}]"'
+        status = ", ".join(found) if all(found) else f"missing: {install_command(extra)}"
         print(f"{purpose:28}{status}")
     print(f"\nCPU: {thread_count()} threads")
     try:
