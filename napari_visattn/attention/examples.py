@@ -5,17 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from napari_visattn import cache
 from napari_visattn.attention import deep
 from napari_visattn.attention.eye_learning import EyeSteps, steps_of
+from napari_visattn.attention.grid import grid_shape
 from napari_visattn.attention.model import STEP_S, AttentionModel, Readout
 from napari_visattn.attention.pipeline import Pipeline, frame_interval_s
 from napari_visattn.compute.arrays import like
 from napari_visattn.compute.backend import Array, Backend
+from napari_visattn.features import dinov2
 from napari_visattn.gaze.aligned import AlignedGaze
 from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.media.source import FrameSource
-from napari_visattn.progress import Progress, Work
+from napari_visattn.progress import Progress, Work, retold
 
+READING = "Reading the clips"
 EXCERPT_FRAMES = 300
 WARM_UP_S = 2.0
 TOKEN_UNITS = 20  # tokens are kept as int8, in twentieths of a standard deviation
@@ -78,32 +82,50 @@ def gather_examples(
     most_frames: int,
 ) -> Work[ClipExamples]:
     """Return about `most_frames` frames of a clip. Only those, and a run-up to each, are read."""
-    pipeline = Pipeline(replace(model, readout=Readout()), source, backend)
-    keys = deep.key_frames(source.times_s, model.features.deep_interval_s)
-    excerpts, runs = [], excerpt_frames(gaze, most_frames)
+    excerpts, runs, grid = [], excerpt_frames(gaze, most_frames), grid_shape(source.shape)
     for number, run in enumerate(runs):
-        frames, kept = np.array(run), []
-        warm_up = int(np.searchsorted(source.times_s, source.times_s[run.start] - WARM_UP_S))
-        with closing(pipeline.channels(warm_up, run.stop)) as batches:
-            for first, maps in batches:
-                wanted = frames[(frames >= first) & (frames < first + maps.shape[0])] - first
-                kept.append(backend.download(maps)[wanted].astype(np.float16).swapaxes(0, 1))
-                share = (first - warm_up) / (run.stop - warm_up)
-                yield Progress("Reading the clips", number + share, len(runs))
+
+        def retell(step: Progress, number: int = number) -> Progress:
+            return Progress(step.stage, number + step.done / step.total, len(runs))
+
+        features = yield from retold(_features(source, run, model, backend), retell)
         points = gaze.on_frames(run.start, run.stop)
-        looks = np.zeros((len(frames), *pipeline.grid), np.float32)
-        cells = points.cells(source.shape, pipeline.grid)
+        looks = np.zeros((len(run), *grid), np.float32)
+        cells = points.cells(source.shape, grid)
         np.add.at(looks, ((points.frame - run.start) // run.step, *cells), 1)
-        excerpt = Excerpt(source.times_s[frames], np.concatenate(kept, axis=1), looks)
-        if model.readout.projection:
-            near, shares = deep.key_shares(keys, frames)
-            tokens = []
-            for part in np.array_split(near, -(-len(near) // (32 if backend.is_gpu else 2))):
-                scaled = TOKEN_UNITS * deep.read_tokens(source, part, backend)
-                tokens.append(np.rint(scaled).clip(-127, 127).astype(np.int8))
-                yield Progress("Reading the clips", number + 1, len(runs))
-            excerpt = replace(excerpt, tokens=np.concatenate(tokens), shares=shares)
-        excerpts.append(excerpt)
+        excerpts.append(Excerpt(source.times_s[run], looks=looks, **features))
     steps = EyeSteps.joined(steps_of(trace, source.shape) for trace in gaze.traces)
     steps = EyeSteps(*(part[:MOST_STEPS] for part in vars(steps).values()))
     return ClipExamples(fingerprint(source), tuple(excerpts), steps)
+
+
+def _features(
+    source: FrameSource, run: range, model: AttentionModel, backend: Backend
+) -> Work[dict[str, np.ndarray]]:
+    """Return the fields of an `Excerpt` that the pictures decide. Another fit finds them cached."""
+    is_deep = bool(model.readout.projection)
+    kind = model.extractor, model.features, is_deep and dinov2.weights_source(), backend.is_gpu
+    name = cache.key("excerpt", source.identity, run, kind)
+    if source.identity is not None and (stored := cache.load(name)):
+        return stored
+    frames, kept = np.array(run), []
+    warm_up = int(np.searchsorted(source.times_s, source.times_s[run.start] - WARM_UP_S))
+    pipeline = Pipeline(replace(model, readout=Readout()), source, backend)
+    with closing(pipeline.channels(warm_up, run.stop)) as batches:
+        for first, maps in batches:
+            wanted = frames[(frames >= first) & (frames < first + maps.shape[0])] - first
+            kept.append(backend.download(maps)[wanted].astype(np.float16).swapaxes(0, 1))
+            yield Progress(READING, first - warm_up, run.stop - warm_up)
+    features = {"channels": np.concatenate(kept, axis=1)}
+    if is_deep:
+        keys = deep.key_frames(source.times_s, model.features.deep_interval_s)
+        near, shares = deep.key_shares(keys, frames)
+        tokens = []
+        for part in np.array_split(near, -(-len(near) // (32 if backend.is_gpu else 2))):
+            scaled = TOKEN_UNITS * deep.read_tokens(source, part, backend)
+            tokens.append(np.rint(scaled).clip(-127, 127).astype(np.int8))
+            yield Progress(READING, 1, 1)
+        features |= {"tokens": np.concatenate(tokens), "shares": shares}
+    if source.identity is not None:
+        cache.store(name, features)
+    return features

@@ -5,15 +5,17 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 from napari_visattn.compute.threads import limit_threads, thread_count
-from napari_visattn.errors import VisattnError, require
+from napari_visattn.errors import VisattnError, require, told_plainly
 from napari_visattn.progress import Progress, Work, finish, retold
 
 T = TypeVar("T")
 R = TypeVar("R")
+S = TypeVar("S")
 
 Cluster: TypeAlias = Any
 """A Dask client, or None to work in this process."""
@@ -61,50 +63,97 @@ def _local_cluster(distributed: Any, workers: int) -> Any:
     )
 
 
+@dataclass(frozen=True)
+class Kept(Generic[S]):
+    """A large result that stays where it was made, and a summary of it that has come back."""
+
+    summary: S
+    whole: Any
+
+
 def map_work(
-    work: Callable[[T], Work[R]], items: Sequence[T], stage: str, cluster: Cluster = None
+    work: Callable[..., Work[R]],
+    items: Sequence[T],
+    stage: str,
+    cluster: Cluster = None,
+    given: Sequence[Kept] = (),
 ) -> Work[list[R | VisattnError]]:
-    """Return the result of `work` for each item, in order, or the error that the item gave.
+    """Return the result of `work(item, *given)` for each item, in order, or the error it gave.
 
     On a cluster, `work` and the items are pickled, and paths must mean the same on every machine.
     If a worker dies, its item starts again on another.
     """
+    wholes = [kept.whole for kept in given]
     if cluster is not None:
-        return (yield from _on_cluster(work, items, stage, cluster))
+        return (yield from _gathered(_submitted(work, items, wholes, cluster), stage, cluster))
     results: list[R | VisattnError] = []
 
     def overall(step: Progress) -> Progress:
-        return Progress(stage, len(results) + step.done / (step.total or 1), len(items))
+        done = len(results) + step.done / (step.total or 1)
+        return Progress(stage, done, len(items), step.partial)
 
     for item in items:
         yield Progress(stage, len(results), len(items))
-        results.append((yield from retold(_attempt(work, item), overall)))
+        results.append((yield from retold(_attempt(work, item, *wholes), overall)))
     return results
 
 
-def _attempt(work: Callable[[T], Work[R]], item: T) -> Work[R | VisattnError]:
+def keep_work(
+    work: Callable[[T], Work[R]],
+    summarise: Callable[[R], S],
+    items: Sequence[T],
+    stage: str,
+    cluster: Cluster = None,
+) -> Work[list[Kept[S] | VisattnError]]:
+    """Do as `map_work` does, but leave the results on the workers, to be given to later work."""
+    summary_of = partial(_unless_error, summarise)
+    if cluster is None:
+        wholes = yield from map_work(work, items, stage)
+        summaries = list(map(summary_of, wholes))
+    else:
+        wholes = _submitted(work, items, [], cluster)
+        futures = [cluster.submit(summary_of, whole, pure=False) for whole in wholes]
+        summaries = yield from _gathered(futures, stage, cluster)
+    return [
+        summary if isinstance(summary, VisattnError) else Kept(summary, whole)
+        for summary, whole in zip(summaries, wholes, strict=True)
+    ]
+
+
+def raise_first_error(results: list[R | VisattnError]) -> list[R]:
+    """Return the results of work that is of no use unless all of it succeeds."""
+    for result in results:
+        if isinstance(result, VisattnError):
+            raise result
+    return cast(list[R], results)
+
+
+def _unless_error(function: Callable[[R], S], result: R | VisattnError) -> S | VisattnError:
+    return result if isinstance(result, VisattnError) else function(result)
+
+
+def _attempt(work: Callable[..., Work[R]], *arguments: Any) -> Work[R | VisattnError]:
     try:
-        return (yield from work(item))
+        return (yield from work(*arguments))
     except VisattnError as error:
         return VisattnError(str(error))  # a subclass with arguments of its own would not unpickle
     except OSError as error:
-        return VisattnError(
-            f"{error.filename}: {error.strerror}." if error.filename else str(error)
-        )
+        return VisattnError(told_plainly(error))
 
 
-def _task(work: Callable[[T], Work[R]], item: T) -> R | VisattnError:
+def _task(work: Callable[..., Work[R]], *arguments: Any) -> R | VisattnError:
     with limit_threads(int(os.environ.get(THREADS_VARIABLE, 1))):
-        return finish(_attempt(work, item))
+        return finish(_attempt(work, *arguments))
 
 
-def _on_cluster(
-    work: Callable[[T], Work[R]], items: Sequence[T], stage: str, client: Any
-) -> Work[list[R | VisattnError]]:
+def _submitted(work: Callable[..., Work], items: Sequence, given: list, client: Any) -> list:
+    # Binding the item keeps Dask from looking inside it for tasks of its own.
+    return [client.submit(partial(_task, work, item), *given, pure=False) for item in items]
+
+
+def _gathered(futures: list, stage: str, client: Any) -> Work[list]:
     import distributed
 
-    # Binding the arguments keeps Dask from looking inside them for tasks of its own.
-    futures = [client.submit(partial(_task, work, item), pure=False) for item in items]
     try:
         while (done := sum(future.done() for future in futures)) < len(futures):
             idle = not done and not client.nthreads()

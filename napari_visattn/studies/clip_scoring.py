@@ -1,18 +1,20 @@
 """Scoring one clip. It needs nothing from the others, so it can run on any machine."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from napari_visattn import cache
+from napari_visattn.attention.grid import grid_shape, level_shape
 from napari_visattn.compute.backend import Backend
 from napari_visattn.compute.device import Device, choose_backend
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.aligned import AlignedGaze, GazePoints
 from napari_visattn.media.fingerprint import fingerprint
+from napari_visattn.media.shared_frames import SharedFrames
 from napari_visattn.media.source import Shape
 from napari_visattn.progress import Progress, Work
 from napari_visattn.studies.agreement import frames_at_once
@@ -56,18 +58,21 @@ def score_clip(
 ) -> Work[ClipScores]:
     """Score each predictor, or reuse its earlier scores if nothing that decides them has changed.
 
-    A predictor that fails is listed in `problems`, and the others go on.
+    The predictors take turns, so that the video is decoded once. One that fails is listed in
+    `problems`, and the others go on.
     """
-    backend = choose_backend(device)
+    backend, models, problems = choose_backend(device), {}, {}
     with closing(clip.open_source()) as source:
         gaze = clip.gaze(source)
         if not len(gaze):
             raise VisattnError(f"No gaze falls on {clip.path} while it is showing.")
         scores = _described(clip.name, fingerprint(source), backend, gaze)
-        stimulus = Stimulus(source, clip.name, gaze)
+        frames = SharedFrames(source, level_shape(grid_shape(source.shape), 0))
+        stimulus = Stimulus(frames, clip.name, gaze)
         # The aligned gaze itself is in the key: no file or setting behind it can be overlooked.
         shared = source.identity, _digest(gaze), settings.metrics, settings.radius_px, seed
-        for number, predictor in enumerate(predictors):
+
+        def score(predictor: Predictor) -> Generator[int, None, None]:
             try:
                 name = cache.key("scores", shared, backend.is_gpu, predictor.identity(stimulus))
                 if stored := cache.load(name):
@@ -75,17 +80,39 @@ def score_clip(
                     scores.reused.add(predictor.name)
                 else:
                     tally = Tally(gaze, settings, backend)
-                    for done in _run(predictor, stimulus, tally, backend, seed):
-                        yield Progress(clip.name, number + done / len(source), len(predictors))
+                    yield from _run(predictor, stimulus, tally, backend, seed)
                     result = tally.result()
                     cache.store(name, vars(result))
                 if scores.fingerprint in predictor.trained_on(stimulus):
                     scores.fitted_on_clip.add(predictor.name)
                 if result.samples.any():  # a lone observer has no ceiling
-                    scores.models[predictor.name] = result
+                    models[predictor.name] = result
             except VisattnError as error:
-                scores.problems[predictor.name] = str(error)
-    return scores
+                problems[predictor.name] = str(error)
+
+        with closing(frames), closing(_in_step(map(score, predictors))) as steps:
+            for done in steps:
+                frames.forget_before(done)
+                yield Progress(clip.name, done, len(source))
+    names = [predictor.name for predictor in predictors]
+    return replace(
+        scores,
+        models={name: models[name] for name in names if name in models},
+        problems={name: problems[name] for name in names if name in problems},
+    )
+
+
+def _in_step(runs: Iterable[Generator[int, None, None]]) -> Generator[int, None, None]:
+    """Keep advancing whichever run has done the fewest frames, and yield how many all have done."""
+    with ExitStack() as stack:
+        done = {stack.enter_context(closing(run)): 0 for run in runs}
+        while done:
+            last = min(done, key=done.__getitem__)
+            yield done[last]
+            try:
+                done[last] = next(last)
+            except StopIteration:
+                del done[last]
 
 
 def _described(name: str, content: str, backend: Backend, gaze: AlignedGaze) -> ClipScores:
@@ -125,12 +152,12 @@ def _run(
     if predictor == Baseline(CEILING):
         for start in range(0, stop, step):
             tally.add_ceiling(start, min(step, stop - start))
-            yield start
+            yield start + step
         return
     with closing(predictor.densities(stimulus, backend, stop=stop, seed=seed)) as batches:
         for start, maps in _rebatched(batches, step):
             tally.add(start, maps)
-            yield start
+            yield start + len(maps)
 
 
 def _rebatched(batches: Densities, size: int) -> Densities:

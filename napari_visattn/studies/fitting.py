@@ -4,21 +4,24 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
 
-from napari_visattn.attention.examples import ClipExamples, gather_examples
+from napari_visattn.attention.examples import READING, ClipExamples, gather_examples
 from napari_visattn.attention.learning import learn, untrained
 from napari_visattn.attention.model import AttentionModel
-from napari_visattn.attention.pipeline import predict
-from napari_visattn.compute.backend import Backend
-from napari_visattn.compute.cluster import Cluster, map_work
+from napari_visattn.compute.cluster import Cluster, Kept, keep_work, map_work, raise_first_error
 from napari_visattn.compute.device import Device, choose_backend
 from napari_visattn.errors import VisattnError
 from napari_visattn.progress import Progress, Work, retold
-from napari_visattn.studies.agreement import score_points
+from napari_visattn.studies.clip_scoring import score_clip
 from napari_visattn.studies.fitting_settings import FitSettings
+from napari_visattn.studies.predictors import ModelPredictor
+from napari_visattn.studies.scoring_settings import ScoringSettings
 from napari_visattn.studies.study import Clip, Study
 
 FRAMES_KEPT = 9000  # of a whole study, which bounds the memory near 400 MB
@@ -53,19 +56,36 @@ class Fit:
     device: str
 
 
+@dataclass(frozen=True)
+class _Lesson:
+    """One fit: its name, the model that it starts from, and which clips it learns from."""
+
+    name: str
+    start: AttentionModel
+    uses: list[bool]
+
+
+class _Facts(NamedTuple):
+    """All that comes back of a clip's examples from the worker that holds them."""
+
+    fingerprint: str
+    has_eye_steps: bool
+
+
 def assign_folds(
     clips: Sequence[Clip], fingerprints: Sequence[str], count: int, seed: int
 ) -> list[str]:
     """Return each clip's fold. Clips that share a stated fold, or their pictures, stay together."""
-    groups = [clip.fold or f"clip {own}" for clip, own in zip(clips, fingerprints, strict=True)]
-    for number, own in enumerate(fingerprints):
-        joined, into = groups[number], groups[fingerprints.index(own)]
-        groups = [into if group == joined else group for group in groups]
+    stated = [clip.fold or f"clip {own}" for clip, own in zip(clips, fingerprints, strict=True)]
+    together, firsts = DisjointSet(stated), dict[str, str]()
+    for group, own in zip(stated, fingerprints, strict=True):
+        together.merge(firsts.setdefault(own, group), group)
+    groups = [together[group] for group in stated]
     names = sorted(set(groups))
     if len(names) <= count and all(clip.fold for clip in clips):
         return groups
-    dealt = np.random.default_rng(seed).permutation(len(names)) % count + 1
-    return [str(dealt[names.index(group)]) for group in groups]
+    dealt = dict(zip(names, np.random.default_rng(seed).permutation(len(names)), strict=True))
+    return [str(dealt[group] % count + 1) for group in groups]
 
 
 def _examples(
@@ -79,49 +99,52 @@ def _examples(
         )
 
 
-def _scores(device: Device, seed: int, job: tuple[Clip, AttentionModel]) -> Work[list[float]]:
-    (clip, model), backend = job, choose_backend(device)
-    with closing(clip.open_source()) as source:
-        gaze, totals = clip.gaze(source), np.zeros(2)
-        with closing(predict(source, model, backend, seed=seed)) as batches:
-            for maps in batches:
-                scores = score_points(maps.density, maps.start, gaze, backend)
-                totals += scores["nss"].sum(), scores["ig"].sum()
-                yield Progress("Scoring", maps.start, len(source))
-    return (totals / len(gaze)).tolist()
-
-
-def _learn(
-    name: str,
-    clips: Sequence[ClipExamples],
-    start: AttentionModel,
-    settings: FitSettings,
-    backend: Backend,
-    seed: int,
-) -> Work[AttentionModel]:
-    """Learn, saying in each step which fit it belongs to."""
-
-    def retell(step: Progress) -> Progress:
-        climb = None if step.partial is None else Climb(name, step.partial)
-        return replace(step, stage=f"{step.stage} ({name})", partial=climb)
-
-    return retold(learn(clips, start, settings.steps, backend, seed), retell)
+def _facts(examples: ClipExamples) -> _Facts:
+    return _Facts(examples.fingerprint, len(examples.steps.length) > 0)
 
 
 def _read(
     study: Study, model: AttentionModel, device: Device, cluster: Cluster
-) -> Work[tuple[dict[str, ClipExamples], list[str]]]:
-    """Return the examples of each clip that has any, by its name, and notes on the rest."""
+) -> Work[tuple[list[Clip], list[Kept[_Facts]], list[str]]]:
+    """Return the clips that have examples, those examples, and notes on the rest."""
     gather = partial(_examples, model, max(FEWEST_FRAMES, FRAMES_KEPT // len(study.clips)), device)
-    found = yield from map_work(gather, study.clips, "Reading the clips", cluster)
-    named = {clip.name: own for clip, own in zip(study.clips, found, strict=True)}
-    examples = {name: own for name, own in named.items() if isinstance(own, ClipExamples)}
-    notes = [f"Left out {name}: {error}" for name, error in named.items() if name not in examples]
+    found = yield from keep_work(gather, _facts, study.clips, READING, cluster)
+    clips, examples, notes = [], [], []
+    for clip, result in zip(study.clips, found, strict=True):
+        if isinstance(result, VisattnError):
+            notes.append(f"Left out {clip.name}: {result}")
+        else:
+            clips.append(clip)
+            examples.append(result)
     if not examples:
         raise VisattnError(f"No clip of {study.path.name} can be learned from. {notes[0]}")
-    if not any(len(own.steps.length) for own in examples.values()):
+    if not any(own.summary.has_eye_steps for own in examples):
         notes.append("The gaze holds no raw samples, so the eye movements were not learned.")
-    return examples, notes
+    return clips, examples, notes
+
+
+def _learn(
+    steps: int, device: Device, seed: int, lesson: _Lesson, *examples: ClipExamples
+) -> Work[AttentionModel]:
+    def retell(step: Progress) -> Progress:
+        return replace(
+            step, partial=None if step.partial is None else Climb(lesson.name, step.partial)
+        )
+
+    clips = list(compress(examples, lesson.uses))
+    return retold(learn(clips, lesson.start, steps, choose_backend(device), seed), retell)
+
+
+def _before_and_after(
+    before: AttentionModel, device: Device, seed: int, job: tuple[Clip, AttentionModel]
+) -> Work[np.ndarray]:
+    """Return a clip's `SCORES`."""
+    clip, after = job
+    predictors = ModelPredictor("before", before), ModelPredictor("after", after)
+    scores = yield from score_clip(clip, predictors, ScoringSettings("nss-ig"), device, seed)
+    for problem in scores.problems.values():
+        raise VisattnError(problem)
+    return np.concatenate([own.nss_and_gain() for own in scores.models.values()])
 
 
 def learn_folds(
@@ -136,27 +159,33 @@ def learn_folds(
     """Fit a model without each fold, and one on all the clips. `held_back` has no scores yet."""
     if model.extractor == "extended" and not (model.decision.noise or settings.from_scratch):
         raise VisattnError("A fit cannot start from a decision noise of 0: raise it.")
-    backend, blank = choose_backend(device), untrained(model, seed)
+    blank = untrained(model, seed)
     start = blank if settings.from_scratch else model
-    examples, notes = yield from _read(study, model, device, cluster)
-    prints = [own.fingerprint for own in examples.values()]
-    folds = assign_folds([*map(study.clip, examples)], prints, max(settings.folds, 1), seed)
-    table = pd.DataFrame({"clip": list(examples), "fold": folds})
-    table[SEEN] = [own in model.trained_on for own in prints]
+    ran_on = "the cluster" if cluster else choose_backend(device).name
+    clips, examples, notes = yield from _read(study, model, device, cluster)
+    prints = [own.summary.fingerprint for own in examples]
+    folds = assign_folds(clips, prints, max(settings.folds, 1), seed)
+    table = pd.DataFrame({"clip": [clip.name for clip in clips], "fold": folds})
+    table[SEEN] = np.isin(prints, model.trained_on)
     if len(set(folds)) < 2:
         table = table.iloc[:0]
-        notes += ["Nothing was held back: that takes clips in two folds."] * (settings.folds > 1)
+        if settings.folds > 1:
+            notes.append("Nothing was held back: that takes clips in two folds.")
     if table[SEEN].any() and not settings.from_scratch:
         notes.append(
             f"{model.name} was fitted on some of these clips: their folds start without it."
         )
-    fit_one, fold_models = partial(_learn, settings=settings, backend=backend, seed=seed), {}
-    for fold, held_back in table.groupby("fold"):
-        others = [own for own, its in zip(examples.values(), folds, strict=True) if its != fold]
-        first = blank if held_back[SEEN].any() else start
-        fold_models[fold] = yield from fit_one(f"fold {fold}", others, first)
-    fitted = yield from fit_one(ALL_CLIPS, list(examples.values()), start)
-    return Fit(fitted, table.reindex(columns=COLUMNS), fold_models, tuple(notes), backend.name)
+    was_seen = table.groupby("fold")[SEEN].any()
+    lessons = [
+        _Lesson(f"fold {fold}", blank if seen else start, [own != fold for own in folds])
+        for fold, seen in was_seen.items()
+    ]
+    lessons.append(_Lesson(ALL_CLIPS, start, [True] * len(clips)))
+    work = partial(_learn, settings.steps, device, seed)
+    results = yield from map_work(work, lessons, "Learning", cluster, given=examples)
+    *of_folds, fitted = raise_first_error(results)
+    fold_models = dict(zip(was_seen.index, of_folds, strict=True))
+    return Fit(fitted, table.reindex(columns=COLUMNS), fold_models, tuple(notes), ran_on)
 
 
 def fit_study(
@@ -173,16 +202,16 @@ def fit_study(
         fit = yield from learn_folds(
             study, model, settings or FitSettings(), device=device, seed=seed, cluster=cluster
         )
-        table, score = fit.held_back.copy(), partial(_scores, device, seed)
+        table, clips = fit.held_back.copy(), {clip.name: clip for clip in study.clips}
         jobs = [
-            (study.clip(name), each)
-            for name, fold in zip(table["clip"], table["fold"], strict=True)
-            for each in (model, fit.fold_models[fold])
+            (clips[name], fit.fold_models[fold]) for name, fold in table[["clip", "fold"]].values
         ]
-        results = yield from map_work(score, jobs, "Scoring held-back clips", cluster)
+        work = partial(_before_and_after, model, device, seed)
+        results = yield from map_work(work, jobs, "Scoring held-back clips", cluster)
     finally:
-        choose_backend(device).release()
+        if cluster is None:
+            choose_backend(device).release()
     errors = dict.fromkeys(f"Not scored: {own}" for own in results if isinstance(own, VisattnError))
-    pairs = [[np.nan] * 2 if isinstance(own, VisattnError) else own for own in results]
-    table[SCORES] = np.reshape(pairs, (-1, len(SCORES)))
+    rows = [[np.nan] * len(SCORES) if isinstance(own, VisattnError) else own for own in results]
+    table[SCORES] = np.reshape(rows, (-1, len(SCORES)))
     return replace(fit, held_back=table.dropna(), notes=(*fit.notes, *errors))

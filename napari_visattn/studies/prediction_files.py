@@ -4,6 +4,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from napari_visattn import cache
 from napari_visattn.attention.model import AttentionModel
 from napari_visattn.attention.pipeline import predict
 from napari_visattn.attention.stored_maps import write_densities, write_layers
@@ -52,7 +53,15 @@ def _write_clip(
     backend, output = choose_backend(device), _output_of(clip, folder)
     refuse_input_as_output(output, clip.inputs)
     with closing(clip.open_source()) as source:
-        yield from write_prediction(source, clip.path, output, model, backend, seed)
+
+        def receipt() -> str:
+            made_from = source.identity, model, seed, backend.is_gpu
+            return cache.key("predicted", made_from, cache.identity(output))
+
+        # A rerun after a mishap skips a file that it wrote, if neither side has changed since.
+        if not output.is_file() or cache.load(receipt()) is None:
+            yield from write_prediction(source, clip.path, output, model, backend, seed)
+            cache.store(receipt(), {})
     return backend.name
 
 

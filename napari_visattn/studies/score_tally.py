@@ -44,6 +44,10 @@ class ModelScores:
     snapshots: np.ndarray
     """uint8 maps of the `snapshot_frames`."""
 
+    def nss_and_gain(self) -> np.ndarray:
+        """Return their means over all the samples."""
+        return self.samples @ np.nan_to_num(self.by_observer[:, :2]) / self.samples.sum()
+
 
 def snapshot_frames(gaze: AlignedGaze) -> np.ndarray:
     """Return a few frames to show, spread over the gaze."""
