@@ -45,13 +45,17 @@ class Action(NamedTuple):
 
 @dataclass
 class LabelState:
-    """Classes and their colours, each rater's labels, and the marks that raters share."""
+    """Classes and their colours, each rater's labels, and the marks that raters share.
+
+    `changes` are those that led here, so that a reader can catch up without starting again.
+    """
 
     classes: dict[str, str] = field(default_factory=dict)
     labels: dict[str, dict[str, Label]] = field(default_factory=dict)
     private: set[str] = field(default_factory=set)
     boxes: dict[str, list[Box]] = field(default_factory=dict)
     boundaries: dict[str, bool] = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list, compare=False)
 
     @classmethod
     def replay(cls, actions: Iterable[Action]) -> "LabelState":
@@ -63,6 +67,7 @@ class LabelState:
 
     def apply(self, action: Action) -> None:
         """Make an action's changes. After an error the state is partly changed: replay it."""
+        self.changes += action.changes
         for change in action.changes:
             match change:
                 case ["create", name, colour]:
