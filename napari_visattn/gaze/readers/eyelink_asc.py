@@ -9,6 +9,13 @@ import numpy as np
 import pandas as pd
 
 from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.readers.asc_samples import (
+    MISSING_FROM,
+    OTHER_LINE,
+    DamagedLine,
+    kernel_pays,
+    parse_samples,
+)
 from napari_visattn.gaze.readers.eyelink_messages import Log, screen_of
 from napari_visattn.gaze.readers.request import Request
 from napari_visattn.gaze.readers.samples import sample_table
@@ -18,7 +25,7 @@ from napari_visattn.tables.text import decode, read_blocks
 _SIGNATURE = re.compile(rb"START\s+[\d.]+\s+(?:LEFT|RIGHT)|\*\* CONVERTED FROM |\*\* TYPE: EDF")
 _KINDS = {"FIX": "fixation", "SACC": "saccade", "BLINK": "blink"}
 _UNITS = {"HREF": "head-referenced (HREF)", "PUPIL": "raw pupil (PUPIL)"}
-_SHORTEST_SAMPLE = len("0 . . 0\n")
+_LAYOUT_LINES = (b"\nSTART", b"\nSAMPLES", b"\nEND")
 _TIME = r"(\d{1,12}(?:\.\d+)?)"
 _MESSAGE = re.compile(rf"\nMSG[ \t]+{_TIME}[ \t]+(.*\S)")
 _EVENT = re.compile(
@@ -35,20 +42,20 @@ class _Blocks:
     spans: list[list[float]] = field(default_factory=list)
     resolutions: list[float] = field(default_factory=list)
 
-    def take(self, line: str) -> None:
-        """Act on a line that stopped the scan. Raise ValueError if it is damaged."""
-        match line.replace(",", ".").split():
-            case ["START", time, *words]:
+    def take(self, line: bytes) -> None:
+        """Act on one of the lines that say how samples are laid out."""
+        match line.decode(errors="replace").replace(",", ".").split():
+            case ["START" | "END", time, _, *_] if not re.fullmatch(_TIME, time):
+                raise DamagedLine(line)
+            case ["START", time, *words] if words:
                 self.spans.append([float(time), np.inf])
                 self.eyes = _eyes(words) if "SAMPLES" in words else 0
             case ["SAMPLES", units, *words]:
                 self.eyes = _eyes(words) or self.eyes
                 _require_gaze(self.request, units)
-            case ["END", time, *words] if self.spans:
+            case ["END", time, *words] if self.spans and words:
                 self.spans[-1][1], self.eyes = float(time), 0
                 self.resolutions += map(float, re.findall(r"RES (\d{1,4}\.\d+)", " ".join(words)))
-            case [time, _, *_] if time[0].isdigit() and "\t" in line:
-                raise ValueError("a broken sample")
 
 
 def _eyes(words: list[str]) -> int:
@@ -113,25 +120,28 @@ def parse(request: Request, pieces: Iterable[bytes], format: str) -> Recording:
 
 def _scan(request: Request, pieces: Iterable[bytes]) -> tuple[np.ndarray, str, _Blocks]:
     """Return the samples as rows of time, x and y, and the text of messages and events."""
-    from napari_visattn.gaze.readers.asc_scan import scan
-
     blocks, found, kept = _Blocks(request), [np.empty((3, 0))], [b"-"]
-    for piece in pieces:
-        piece = piece.removeprefix(codecs.BOM_UTF8)
-        text = np.frombuffer(piece if piece.endswith(b"\n") else piece + b"\n", np.uint8)
-        samples, others = np.empty((len(text) // _SHORTEST_SAMPLE + 1, 3)), np.empty_like(text)
-        end = -1
-        while end < len(text):
-            start, end, count, copied = scan(text, end + 1, blocks.eyes, samples, others)
-            found.append(samples[:count].T.copy())
-            kept.append(others[:copied].tobytes())
-            line = piece[start:end].decode(errors="replace")
-            try:
-                blocks.take(line)
-            except ValueError as error:
-                if end < len(piece):  # A recording that was cut short ends in part of a line.
-                    shown = " ".join(line.split())[:60]
-                    raise VisattnError(f"{request.path} has a damaged line: {shown}") from error
+    with_kernel = kernel_pays(request.path.stat().st_size)
+
+    def take_samples(text: bytes) -> None:
+        if blocks.eyes:
+            found.append(parse_samples(text, blocks.eyes, with_kernel))
+
+    try:
+        for piece in pieces:
+            piece = piece if b"\n" in piece else piece.replace(b"\r", b"\n")
+            text, start = b"\n" + piece.removeprefix(codecs.BOM_UTF8), 0
+            for line in OTHER_LINE.finditer(text):
+                if line[0].startswith(_LAYOUT_LINES):
+                    take_samples(text[start : line.start() + 1])
+                    blocks.take(line[0])
+                    start = line.end()
+                else:
+                    kept.append(line[0])
+            take_samples(text[start:])
+    except DamagedLine as error:
+        shown = " ".join(error.args[0].decode(errors="replace").split())[:60]
+        raise VisattnError(f"{request.path} has a damaged line: {shown}") from error
     return np.hstack(found), decode(request.path, b"".join(kept)).data.decode(), blocks
 
 
@@ -154,6 +164,6 @@ def _events(text: str, log: Log) -> pd.DataFrame:
         }
     )[left == (lead[trial.codes] > 0)]
     points = {axis: pd.to_numeric(events[axis], errors="coerce").astype(float) for axis in "xy"}
-    points = {axis: values.where(values.abs() < 1e7) for axis, values in points.items()}
+    points = {axis: values.where(values.abs() < MISSING_FROM) for axis, values in points.items()}
     events = events.assign(kind=events["kind"].map(_KINDS), **points)
     return events.sort_values("start_s", kind="stable")

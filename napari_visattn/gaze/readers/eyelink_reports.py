@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from napari_visattn.gaze.readers.asc_samples import MISSING_FROM
 from napari_visattn.gaze.readers.request import Request
 from napari_visattn.gaze.readers.runs import (
     blank_column,
@@ -59,7 +60,7 @@ def _samples(request: Request, table: Table) -> Recording:
     numbers = ["TIMESTAMP", "VIDEO_FRAME_INDEX", *(name for pair in pairs for name in pair)]
     rows = read_columns(table, numbers, [_SUBJECT, _TRIAL, "SAMPLE_MESSAGE", "VIDEO_NAME"])
     # The average is the mean of the other two, so counting it as well changes nothing.
-    x, y = mean_of_eyes((rows[x], rows[y], rows[x].abs() < 1e7) for x, y in pairs)
+    x, y = mean_of_eyes((rows[x], rows[y], rows[x].abs() < MISSING_FROM) for x, y in pairs)
     subject, trial = rows.get(_SUBJECT[0], ""), rows.get(_TRIAL[0], "")
     samples = sample_table(request, rows["TIMESTAMP"] / 1000, x, y, subject=subject, trial=trial)
     none = blank_column(rows)

@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.gaze.readers.asc_scan import scan
+from napari_visattn.gaze.readers import asc_samples
 from napari_visattn.gaze.readers.detect import read_gaze
 from tests.synthetic.tracker_files import WRITERS, synthetic_gaze
 
@@ -17,23 +19,42 @@ def points(recording):
     return recording.samples[["x", "y"]].fillna(-9).to_numpy().tolist()
 
 
-@given(st.floats(-1e6, 1e6), st.integers(0, 5))
-def test_the_scanner_reads_numbers_as_python_does(value, decimals):
-    text, samples = f"{value:.{decimals}f}", np.empty((1, 3))
-    scan(
-        np.frombuffer(f"7.5\t {text}\t1.0\t9\n".encode(), np.uint8),
-        0,
-        1,
-        samples,
-        np.empty(9, np.uint8),
+@pytest.fixture(params=["pandas", "kernel"])
+def each_parser(request, monkeypatch):
+    monkeypatch.setattr(asc_samples, "KERNEL_FROM_BYTES", 0 if request.param == "kernel" else 1e99)
+
+
+@given(st.floats(-1e6, 1e6), st.integers(0, 5), st.booleans())
+def test_numbers_are_read_as_python_reads_them(value, decimals, with_kernel):
+    text = f"{value:.{decimals}f}"
+    samples = asc_samples.parse_samples(f"\n7.5\t {text}\t1.0\t9\n".encode(), 1, with_kernel)
+    assert samples[:, 0].tolist() == [7.5, float(text), 1.0]
+
+
+@given(st.lists(st.lists(st.text("019.-,e", min_size=1, max_size=3), min_size=2, max_size=5)))
+def test_both_parsers_make_the_same_of_any_lines(lines):
+    def outcome(with_kernel):
+        text = "".join("\n5\t" + "\t".join(cells) for cells in lines) + "\n"
+        try:
+            return asc_samples.parse_samples(text.encode(), 1, with_kernel)
+        except asc_samples.DamagedLine as error:
+            return error.args
+
+    np.testing.assert_array_equal(outcome(True), outcome(False))
+
+
+def test_a_short_file_is_read_without_starting_numba(save):
+    code = (
+        "import sys, napari_visattn as va; va.read_gaze(sys.argv[1]); print('numba' in sys.modules)"
     )
-    assert samples[0].tolist() == [7.5, float(text), 1.0]
+    path = save(MONO + "100|1|2|900\n")
+    assert subprocess.check_output([sys.executable, "-c", code, path], text=True) == "False\n"
 
 
 @pytest.mark.parametrize(
     "lost", [".|.|0.0", "1e8|1e8|0", "100000000.0|1e+08|5", "nan|NaN|0", "-1|-1|0"]
 )
-def test_a_lost_eye_leaves_the_other(lost, save):
+def test_a_lost_eye_leaves_the_other(lost, save, each_parser):
     path = save(f"""
         START|100|LEFT|RIGHT|SAMPLES|EVENTS
         100|{lost}|300.0|200.0|900.0|.....
@@ -43,7 +64,7 @@ def test_a_lost_eye_leaves_the_other(lost, save):
     assert points(read_gaze(path)) == [[300, 200], [-9, -9], [10, 30.5]]
 
 
-def test_each_block_has_its_own_eyes_and_columns(save):
+def test_each_block_has_its_own_eyes_and_columns(save, each_parser):
     path = save("""
         ** CONVERTED FROM s01.edf
         MSG|50 !CAL Gains
@@ -121,15 +142,16 @@ def test_events_alone_give_one_eyes_fixations(save):
         (MONO.replace("GAZE", "PUPIL") + "100|1|2|900\n", "raw pupil"),
         ("START|1|LEFT|EVENTS\nEVENTS|HREF|LEFT\nEFIX L 1|9|9|5|5|9\n", "HREF"),
         (MONO + "100|1|2|900\n102|1x|2|900\n104|1|2|900\n", "damaged line: 102 1x 2 900"),
+        (MONO + "100|1|2|900\n102|1|2\n104|1|2|900\n", "damaged line: 102 1 2"),
         (MONO, "holds no gaze"),
     ],
 )
-def test_refusals_name_their_cause(text, cause, save):
+def test_refusals_name_their_cause(text, cause, save, each_parser):
     with pytest.raises(VisattnError, match=cause):
         read_gaze(save(text))
 
 
-def test_a_long_packed_file_is_read_across_its_pieces(tmp_path):
+def test_a_long_packed_file_is_read_across_its_pieces(tmp_path, each_parser):
     gaze = synthetic_gaze(40_000)
     text = WRITERS["eyelink_asc"](tmp_path, gaze).read_bytes()
     (tmp_path / "s01.asc.gz").write_bytes(gzip.compress(text, 1))
