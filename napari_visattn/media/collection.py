@@ -1,8 +1,8 @@
 """Many images to learn from and browse: a folder, a video sampled at an interval, or an array."""
 
 import dataclasses
+import math
 import os
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,17 +14,23 @@ import numpy as np
 from napari_visattn import cache
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.arrays import ArraySource
-from napari_visattn.media.pictures import FilePictures, Pictures, ReadPictures
+from napari_visattn.media.pictures import (
+    FilePictures,
+    FramePictures,
+    Originals,
+    Pictures,
+    RetouchedPictures,
+    frame_names,
+)
+from napari_visattn.media.rows import Rows
 from napari_visattn.media.source import FrameSource, Shape
-from napari_visattn.media.stills import list_images
-from napari_visattn.media.thumbnails import scan
+from napari_visattn.media.stills import digest_of, list_images
+from napari_visattn.media.thumbnails import FACTS, read_thumbnails, scan
 from napari_visattn.progress import Progress, Work
 from napari_visattn.storage import PathLike
 
-PREVIEW_SHAPE = (48, 48)
 DEFAULT_INTERVAL_S = 1.0
 MAX_IMAGES = 5_000_000
-FRAME_PREFIX = "frame"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,8 +44,11 @@ class Collection:
     times : datetime64[ms] on the camera's clock, NaT where unknown. A video's count from
         1970-01-01, and it is not `dated`.
     shapes : (n, 2) upright heights and widths.
+    digests : uint64 that stand for each file's bytes, whatever its name, or for a video's frame.
     previews : (n, height, width, 3) uint8 thumbnails, made while opening.
+    checksums : uint32 that stand for each preview's pixels.
     skipped : The name and cause of each file that gave no picture.
+    unread : How many more images there are, where only the first were opened.
     interval_s : The time between a video's samples. None for the other kinds.
     """
 
@@ -47,9 +56,12 @@ class Collection:
     names: list[str]
     times: np.ndarray
     shapes: np.ndarray
-    previews: np.ndarray
+    digests: np.ndarray
+    previews: Rows
+    checksums: np.ndarray
     pictures: Pictures
     skipped: list[tuple[str, str]] = field(default_factory=list)
+    unread: int = 0
     interval_s: float | None = None
 
     def __len__(self) -> int:
@@ -66,13 +78,18 @@ class Collection:
     @cached_property
     def shape(self) -> Shape:
         """The commonest height and width."""
-        return Counter(map(tuple, self.shapes.tolist())).most_common(1)[0][0]
+        _, firsts, counts = np.unique(
+            self.shapes @ (1 << 32, 1), return_index=True, return_counts=True
+        )
+        height, width = self.shapes[firsts[counts.argmax()]].tolist()
+        return height, width
 
     @cached_property
     def identity(self) -> str | None:
         """What to key a cache of per-image results by. None for pixels held in memory."""
-        identity = self.pictures.identity(self.names)
-        return None if identity is None else cache.key(identity)
+        if (origin := self.pictures.origin) is None:
+            return None
+        return cache.key(origin, digest_of(self.digests.tobytes() + self.times.tobytes()))
 
     def indices_of(self, names: Sequence[str]) -> np.ndarray:
         """Return the index of each name, or -1 where the collection has no such image."""
@@ -83,31 +100,33 @@ class Collection:
         """Return one upright (height, width, 3) uint8 image, stretched to `shape` if given."""
         return self.pictures.image(self.names[index], shape)
 
-    def thumbnails(
-        self, shape: Shape, indices: Sequence[int] | np.ndarray | None = None
-    ) -> Work[np.ndarray]:
-        """Return (n, height, width, 3) uint8, each the whole picture stretched to `shape`.
-
-        Those of the whole collection go through the cache; chosen `indices` are read afresh.
-        """
+    def thumbnails(self, shape: Shape, indices: Sequence[int] | np.ndarray) -> Work[np.ndarray]:
+        """Return (n, height, width, 3) uint8, each the whole picture stretched to `shape`."""
         if tuple(shape) == self.previews.shape[1:3]:
-            return self.previews if indices is None else self.previews[np.asarray(indices, np.intp)]
-        names = self.names if indices is None else [self.names[index] for index in indices]
-        return (yield from self.pictures.thumbnails(names, shape, indices is None))
+            return self.previews[np.asarray(indices, np.intp)]
+        names = [self.names[index] for index in indices]
+        return (yield from read_thumbnails(self.pictures, names, shape))
 
     def subset(self, indices: Sequence[int] | np.ndarray) -> Self:
         """Return the collection of these images alone, in the order given."""
         indices = np.asarray(indices, np.intp)
-        names = [self.names[index] for index in indices]
-        if names == self.names:
+        if len(indices) == len(self) and np.array_equal(indices, np.arange(len(self))):
             return self
-        times, shapes, previews = self.times[indices], self.shapes[indices], self.previews[indices]
-        return dataclasses.replace(self, names=names, times=times, shapes=shapes, previews=previews)
+        return dataclasses.replace(
+            self,
+            names=[self.names[index] for index in indices.tolist()],
+            times=self.times[indices],
+            shapes=self.shapes[indices],
+            digests=self.digests[indices],
+            previews=self.previews.take(indices),
+            checksums=self.checksums[indices],
+        )
 
     def retouched(self, read: Callable[[int], np.ndarray]) -> Self:
         """Return the collection with `read(index)` for each image, and the same previews."""
         index_of = {name: index for index, name in enumerate(self.names)}
-        return dataclasses.replace(self, pictures=ReadPictures(lambda name: read(index_of[name])))
+        pictures = RetouchedPictures(lambda name: read(index_of[name]))
+        return dataclasses.replace(self, pictures=pictures)
 
     def close(self) -> None:
         """Let go of a video's file and frames."""
@@ -118,66 +137,49 @@ def open_collection(
     source: PathLike | np.ndarray,
     *,
     interval_s: float = DEFAULT_INTERVAL_S,
-    at_most: int | None = None,
+    within_s: float = math.inf,
 ) -> Work[Collection]:
     """Open nested folders, a video sampled every `interval_s`, or an array of images.
 
-    One pass finds the damaged files and makes the previews. `at_most` opens an evenly spread
-    sample, without reading the rest.
+    One pass finds the damaged files and makes the previews. If it is far from done `within_s`, the
+    collection holds only the first images, and opening it again goes on from there.
     """
     if not isinstance(source, str | os.PathLike):
         frames = ArraySource(source)
-        indices = _spread(np.arange(len(frames)), at_most)
-        unknown = np.full(len(indices), "NaT", "datetime64[ms]")
-        return (yield from _of_frames(frames, indices, unknown))
+        names = frame_names(np.arange(len(frames)))
+        return (yield from _scanned(None, FramePictures(frames), names, within_s))
     path = Path(source).resolve()
     if path.is_dir():
-        return (yield from _of_folder(path, at_most))
+        return (yield from _of_folder(path, within_s))
     if not path.exists():
         raise VisattnError(f"Cannot read {source}: there is no such folder or video.")
-    return (yield from _of_video(path, interval_s, at_most))
+    return (yield from _of_video(path, interval_s, within_s))
 
 
 def listing_of(source: FrameSource, path: Path) -> Collection:
-    """Return every frame of an open video or folder under its name, with nothing read ahead."""
+    """Return every frame of an open video or folder, with its name and digest but no preview."""
+    pictures: Pictures
     if path.is_dir():
-        names = list_images(path)
-        pictures: Pictures = FilePictures(path)
+        names, pictures = list_images(path), FilePictures(path)
+        digests = [digest_of((path / name).read_bytes()) for name in names]
     else:
-        names, pictures = _named_frames(source, np.arange(len(source)))
-    times, shapes = np.full(len(names), "NaT", "M8[ms]"), np.tile(source.shape, (len(names), 1))
-    previews = np.empty((len(names), 0, 0, 3), np.uint8)
-    return Collection(path.resolve(), names, times, shapes, previews, pictures)
+        names, pictures = frame_names(np.arange(len(source))), (frames := FramePictures(source))
+        digests = list(map(frames.digest, names))
+    facts = np.zeros(len(names), FACTS)
+    facts["shape"], facts["time"], facts["digest"] = source.shape, "NaT", digests
+    previews = Rows((len(names), 0, 0, 3), np.uint8)
+    return _assembled(path.resolve(), pictures, names, previews, facts)
 
 
-def _spread(rows: np.ndarray, at_most: int | None) -> np.ndarray:
-    count = min(len(rows), at_most or len(rows))
-    return rows[np.arange(count) * len(rows) // count]
-
-
-def _of_folder(folder: Path, at_most: int | None) -> Work[Collection]:
+def _of_folder(folder: Path, within_s: float) -> Work[Collection]:
     yield Progress("Listing images", 0, 1)
     names = list_images(folder)
     if not names:
         raise VisattnError(f"{folder} holds no images (JPEG, PNG, TIFF, BMP, WebP, AVIF or PPM).")
-    if len(names) > MAX_IMAGES:
-        raise VisattnError(f"{folder} holds more than {MAX_IMAGES:,} images: open a part of it.")
-    names = [names[row] for row in _spread(np.arange(len(names)), at_most)]
-    found = yield from scan(folder, names, PREVIEW_SHAPE, cached=True)
-    readable = found.causes == ""
-    skipped = [(names[row], found.causes[row]) for row in np.flatnonzero(~readable)]
-    if not readable.any():
-        raise VisattnError(f"No image in {folder} can be read, such as {': '.join(skipped[0])}.")
-    # Closed up in place: one damaged file must not cost a second copy of every preview.
-    rows = np.flatnonzero(readable)
-    for at in np.flatnonzero(rows != np.arange(len(rows))):
-        found.thumbnails[at] = found.thumbnails[rows[at]]
-    names, previews = [names[row] for row in rows], found.thumbnails[: len(rows)]
-    times, shapes = found.times[rows], found.full_shapes[rows]
-    return Collection(folder, names, times, shapes, previews, FilePictures(folder), skipped)
+    return (yield from _scanned(folder, FilePictures(folder), names, within_s))
 
 
-def _of_video(path: Path, interval_s: float, at_most: int | None) -> Work[Collection]:
+def _of_video(path: Path, interval_s: float, within_s: float) -> Work[Collection]:
     from napari_visattn.media.opening import open_source
 
     if not 0 < interval_s < np.inf:
@@ -185,26 +187,37 @@ def _of_video(path: Path, interval_s: float, at_most: int | None) -> Work[Collec
     video = open_source(path)
     # The first frame of each interval. The tolerance keeps 0.3 / 0.1 from rounding down to 2.
     _, indices = np.unique(np.floor((video.times_s + 1e-6) / interval_s), return_index=True)
-    indices = _spread(indices, at_most)
-    times = np.rint(1000 * video.times_s[indices]).astype(np.int64).astype("datetime64[ms]")
     try:
-        sampled = yield from _of_frames(video, indices, times)
+        sampled = yield from _scanned(path, FramePictures(video), frame_names(indices), within_s)
     except BaseException:
         video.close()
         raise
-    return dataclasses.replace(sampled, path=path, interval_s=interval_s)
+    times_ms = np.rint(1000 * video.times_s[indices[: len(sampled)]]).astype(np.int64)
+    return dataclasses.replace(sampled, times=times_ms.astype("M8[ms]"), interval_s=interval_s)
 
 
-def _named_frames(source: FrameSource, indices: np.ndarray) -> tuple[list[str], ReadPictures]:
-    return [f"{FRAME_PREFIX}{index:06d}" for index in indices], ReadPictures(
-        lambda name: source.frame(int(name.removeprefix(FRAME_PREFIX))),
-        source.identity,
-        source.close,
+def _scanned(
+    path: Path | None, pictures: Originals, names: list[str], within_s: float
+) -> Work[Collection]:
+    if len(names) > MAX_IMAGES:
+        raise VisattnError(
+            f"{path or 'The array'} holds more than {MAX_IMAGES:,} images: open a part of it."
+        )
+    found = yield from scan(pictures, names, within_s)
+    readable = np.flatnonzero(found.facts["shape"][:, 0])
+    skipped = [(names[row], cause) for row, cause in sorted(found.causes.items())]
+    if not len(readable):
+        raise VisattnError(f"No image in {path} can be read, such as {': '.join(skipped[0])}.")
+    read = _assembled(path, pictures, names[: len(found.facts)], found.previews, found.facts)
+    return dataclasses.replace(
+        read.subset(readable), skipped=skipped, unread=len(names) - len(read)
     )
 
 
-def _of_frames(source: FrameSource, indices: np.ndarray, times: np.ndarray) -> Work[Collection]:
-    names, pictures = _named_frames(source, indices)
-    previews = yield from pictures.thumbnails(names, PREVIEW_SHAPE, cached=True)
-    shapes = np.tile(source.shape, (len(names), 1))
-    return Collection(None, names, times, shapes, previews, pictures)
+def _assembled(
+    path: Path | None, pictures: Pictures, names: list[str], previews: Rows, facts: np.ndarray
+) -> Collection:
+    times, shapes, digests, checksums = (
+        facts[name].copy() for name in ("time", "shape", "digest", "checksum")
+    )
+    return Collection(path, names, times, shapes, digests, previews, checksums, pictures)

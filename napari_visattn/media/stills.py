@@ -1,10 +1,13 @@
 """Still images as upright 8-bit RGB, whatever their depth, mode and rotation."""
 
+import hashlib
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from natsort import natsort_keygen, ns
@@ -43,23 +46,39 @@ class UnreadableImageError(VisattnError):
 
 @dataclass(frozen=True)
 class Still:
-    """What one opening of an image file gives."""
+    """What one opening of an image gives. `digest` is 64 bits that stand for its file's bytes."""
 
     pixels: np.ndarray
     full_shape: Shape
     taken: datetime | None
+    digest: int
 
 
 def read_image(path: PathLike, shape: Shape | None = None) -> np.ndarray:
     """Return the picture as upright (height, width, 3) uint8, stretched to `shape` if given."""
-    return read_still(path, shape).pixels
+    with _opened(path) as file, Image.open(file, formats=DECODERS) as image:
+        return _decode(image, shape)[0]
 
 
 def read_still(path: PathLike, shape: Shape | None = None) -> Still:
-    """Read the picture, its upright size and its capture time. JPEGs decode at reduced size."""
+    """Read the picture with its upright size, its capture time and its digest."""
+    with _opened(path) as file, Image.open(file, formats=DECODERS) as image:
+        taken = capture_time(image.getexif(), os.fspath(path))
+        pixels, full_shape = _decode(image, shape)
+        file.seek(0)
+        return Still(pixels, full_shape, taken, digest_of(file.read()))
+
+
+def digest_of(content: bytes) -> int:
+    """Return the first 64 bits of SHA-256. Label files hold these, so they must never change."""
+    return int.from_bytes(hashlib.sha256(content).digest()[:8])
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[BinaryIO]:
     try:
-        with Image.open(path, formats=DECODERS) as image:
-            return _decode(image, os.fspath(path), shape)
+        with open(path, "rb") as file:  # noqa: PTH123
+            yield file
     except UnidentifiedImageError as error:
         raise UnreadableImageError(path, "it is not an image") from error
     except Image.DecompressionBombError as error:
@@ -70,13 +89,13 @@ def read_still(path: PathLike, shape: Shape | None = None) -> Still:
         raise UnreadableImageError(path, cause) from error
 
 
-def _decode(image: Image.Image, path: str, shape: Shape | None) -> Still:
+def _decode(image: Image.Image, shape: Shape | None) -> tuple[np.ndarray, Shape]:
+    """Return the pixels and their full upright size. JPEGs decode at reduced size."""
     width, height = image.size
     exif = image.getexif()
     if shape is not None:
         turned = exif.get(ExifTags.Base.Orientation) in QUARTER_TURNS
         image.draft(None, shape if turned else shape[::-1])
-    taken = capture_time(exif, path)
     image.load()
     # Asked again, because loading a TIFF turns it and drops the tag.
     orientation = exif.get(ExifTags.Base.Orientation)
@@ -84,7 +103,7 @@ def _decode(image: Image.Image, path: str, shape: Shape | None) -> Still:
         image = image.transpose(UPRIGHTING[orientation])
     full_shape = (width, height) if orientation in QUARTER_TURNS else (height, width)
     pixels = _rgb(image)
-    return Still(pixels if shape is None else resample(pixels, shape), full_shape, taken)
+    return pixels if shape is None else resample(pixels, shape), full_shape
 
 
 def _rgb(image: Image.Image) -> np.ndarray:

@@ -1,100 +1,132 @@
-"""One pass over many image files, on threads and through the cache."""
+"""One pass over many images, on threads and through the cache."""
 
+import math
 import os
+import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Self
+from contextlib import closing
+from dataclasses import dataclass
 
 import numpy as np
 
 from napari_visattn import cache
 from napari_visattn.compute.threads import thread_count
+from napari_visattn.media.pictures import Originals, Pictures
+from napari_visattn.media.rows import Rows
 from napari_visattn.media.source import Shape
-from napari_visattn.media.stills import UnreadableImageError, read_still
+from napari_visattn.media.stills import UnreadableImageError
 from napari_visattn.progress import Progress, Work
 
 STAGE = "Reading images"
+PREVIEW_SHAPE = (48, 48)
 MEAN_FILES_PER_ENTRY = 1024
-FILES_PER_TASK = 16
+MOST_FILES_PER_ENTRY = 4096
+IMAGES_PER_TASK = 16
+FACTS = np.dtype([("shape", "i4", 2), ("time", "M8[ms]"), ("digest", "u8"), ("checksum", "u4")])
 
 
 @dataclass(frozen=True)
 class Scan:
-    """A row for each file. A file that gave no picture has a cause, and a black thumbnail."""
+    """A preview and `FACTS` for each image. Those that gave no picture have a cause, by row."""
 
-    thumbnails: np.ndarray
-    full_shapes: np.ndarray
-    times: np.ndarray
-    causes: np.ndarray
-
-    @classmethod
-    def blank(cls, count: int, shape: Shape) -> Self:
-        """Return room for `count` files."""
-        return cls(
-            np.zeros((count, *shape, 3), np.uint8),
-            np.zeros((count, 2), np.int32),
-            np.full(count, "NaT", "datetime64[ms]"),
-            np.full(count, "", object),
-        )
+    previews: Rows
+    facts: np.ndarray
+    causes: dict[int, str]
 
 
-STORED = [field.name for field in fields(Scan) if field.name != "causes"]
-
-
-def scan(folder: Path, names: Sequence[str], shape: Shape, *, cached: bool) -> Work[Scan]:
-    """Open each file at most once, for its thumbnail, size and capture time."""
-    found = Scan.blank(len(names), shape)
-    paths = [f"{folder}{os.sep}{name}" for name in names]
-
-    def read(rows: np.ndarray) -> int:
-        for row in rows:
-            try:
-                still = read_still(paths[row], shape)
-            except UnreadableImageError as error:
-                found.causes[row] = error.cause
-            else:
-                found.thumbnails[row], found.full_shapes[row] = still.pixels, still.full_shape
-                found.times[row] = still.taken
-        return rows[-1] + 1
-
-    pool = ThreadPoolExecutor(thread_count())
-    try:
-        for run in _runs(names) if cached else [slice(0, len(names))]:
-            key = cached and cache.key("thumbnails", shape, list(map(file_identity, paths[run])))
-            if key and (stored := cache.load(key)):
-                for name in STORED:
-                    getattr(found, name)[run] = stored[name]
-            # A file that failed before is tried again: the fault may have been the network's.
-            unread = run.start + np.flatnonzero(found.full_shapes[run, 0] == 0)
-            tasks = [
-                unread[at : at + FILES_PER_TASK] for at in range(0, len(unread), FILES_PER_TASK)
-            ]
-            for done in pool.map(read, tasks):
+def scan(pictures: Originals, names: Sequence[str], within_s: float = math.inf) -> Work[Scan]:
+    """Read each image at most once. If that is far from done `within_s`, return the first ones."""
+    found = Scan(Rows((len(names), *PREVIEW_SHAPE, 3), np.uint8), np.zeros(len(names), FACTS), {})
+    deadline = time.monotonic() + within_s
+    for run in _runs(names):
+        with closing(_scan_run(pictures, names, run, found)) as steps:
+            for done in steps:
                 yield Progress(STAGE, done, len(names))
-            if key and found.full_shapes[unread].any():
-                cache.store(key, {name: getattr(found, name)[run] for name in STORED})
-            yield Progress(STAGE, run.stop, len(names))
-    finally:
-        pool.shutdown(cancel_futures=True)
+                early = len(found.causes) < done < len(names) / 3
+                if early and time.monotonic() > deadline:
+                    return Scan(found.previews.take(slice(done)), found.facts[:done], found.causes)
     return found
 
 
-def _runs(names: Sequence[str]) -> Iterator[slice]:
-    # The names decide where runs end, so a new file spoils one entry and not all that follow it.
+def read_thumbnails(pictures: Pictures, names: Sequence[str], shape: Shape) -> Work[np.ndarray]:
+    """Return (n, height, width, 3) uint8, read afresh."""
+    thumbnails = np.empty((len(names), *shape, 3), np.uint8)
+
+    def read(row: int) -> None:
+        thumbnails[row] = pictures.image(names[row], shape)
+
+    with closing(_read_each(pictures, read, range(len(names)))) as steps:
+        for done in steps:
+            yield Progress(STAGE, done, len(names))
+    return thumbnails
+
+
+def _scan_run(
+    pictures: Originals, names: Sequence[str], run: range, found: Scan
+) -> Generator[int, None, None]:
+    """Fill in the rows of one entry of the cache, and yield how many rows in all are done."""
+    rows = slice(run.start, run.stop)
+    stamps = [pictures.stamp(name) for name in names[rows]]
+    key = pictures.origin and cache.key("previews", pictures.origin, stamps)
+    entry = (key and cache.load(key)) or {
+        "previews": np.zeros((len(run), *PREVIEW_SHAPE, 3), np.uint8),
+        "facts": np.zeros(len(run), FACTS),
+    }
+    previews, facts = entry["previews"], entry["facts"]
+
+    def read(at: int) -> None:
+        try:
+            still = pictures.still(names[run[at]], PREVIEW_SHAPE)
+        except UnreadableImageError as error:
+            found.causes[run[at]] = error.cause
+        else:
+            previews[at] = still.pixels
+            facts[at] = still.full_shape, still.taken, still.digest, zlib.crc32(previews[at])
+
+    # A file that failed before is tried again: the fault may have been the network's.
+    unread = np.flatnonzero(facts["shape"][:, 0] == 0).tolist()
+    try:
+        with closing(_read_each(pictures, read, unread)) as steps:
+            for done in steps:
+                yield run.start + done
+    finally:
+        # Also when stopped halfway, so that the next pass goes on from there.
+        found.previews[rows], found.facts[rows] = previews, facts
+        if key and facts["shape"][unread].any():
+            cache.store(key, entry)
+    yield run.stop
+
+
+def _read_each(
+    pictures: Pictures, read: Callable[[int], None], rows: Sequence[int]
+) -> Generator[int, None, None]:
+    """Call `read` for each of these rising rows, and yield the row before which all are done."""
+
+    def read_some(start: int) -> int:
+        some = rows[start : start + IMAGES_PER_TASK]
+        for row in some:
+            read(row)
+        return some[-1] + 1
+
+    starts = range(0, len(rows), IMAGES_PER_TASK)
+    if pictures.in_turn:
+        yield from map(read_some, starts)
+        return
+    pool = ThreadPoolExecutor(thread_count())
+    try:
+        yield from pool.map(read_some, starts)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _runs(names: Sequence[str]) -> Iterator[range]:
+    # The files' own names decide where runs end. So a new file spoils one entry and not all that
+    # follow it, and a folder shares its entries with the folders inside it.
     start = 0
     for stop, name in enumerate(names, 1):
-        if stop == len(names) or zlib.crc32(os.fsencode(name)) % MEAN_FILES_PER_ENTRY == 0:
-            yield slice(start, stop)
+        ends = zlib.crc32(os.fsencode(name.rpartition("/")[2])) % MEAN_FILES_PER_ENTRY == 0
+        if ends or stop == len(names) or stop - start == MOST_FILES_PER_ENTRY:
+            yield range(start, stop)
             start = stop
-
-
-def file_identity(path: str) -> object:
-    """Return `cache.identity` without resolving the path, which would dominate a warm opening."""
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return path
-    return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -15,7 +15,8 @@ from napari_visattn.epitome.survey import learn_atlas
 from napari_visattn.epitome.views import reconstruction
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.aligned import AlignedGaze
-from napari_visattn.media.collection import FRAME_PREFIX, Collection, open_collection
+from napari_visattn.media.collection import Collection, open_collection
+from napari_visattn.media.pictures import FRAME_PREFIX
 from napari_visattn.media.resampling import resample
 from napari_visattn.media.source import FrameSource
 from napari_visattn.progress import Progress, Work

@@ -42,7 +42,8 @@ def _filmstrip(lifelog: Lifelog, images: np.ndarray, starts: np.ndarray, height:
     ends = np.minimum(x - across + width, np.append(firsts[1:], len(images))[run])
     shown = images[(x - across + ends - 1) // 2]
     down = np.arange(height)[:, None] * previews.shape[1] // height
-    film = previews[shown, down, across * previews.shape[2] // width]
+    frames, frame = np.unique(shown, return_inverse=True)
+    film = previews[frames][frame, down, across * previews.shape[2] // width]
     film[:, lifelog.private[shown] | lifelog.private[images]] = PRIVATE_GREY
     return film
 

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import shutil
 import threading
@@ -9,8 +10,9 @@ from PIL import Image
 
 from napari_visattn import cache
 from napari_visattn.errors import VisattnError
-from napari_visattn.media import thumbnails
-from napari_visattn.media.collection import PREVIEW_SHAPE, open_collection
+from napari_visattn.media import pictures, rows, thumbnails
+from napari_visattn.media.collection import listing_of, open_collection
+from napari_visattn.media.opening import open_source
 from napari_visattn.media.relinking import ImagesMovedError, origin_of, reopen
 from napari_visattn.progress import finish
 
@@ -30,21 +32,25 @@ def folder(tmp_path):
 @pytest.fixture
 def opened(monkeypatch):
     """The name of each file that is opened."""
-    names, read = [], thumbnails.read_still
+    names, read = [], pictures.read_still
 
     def counted(path, shape):
         names.append(os.path.basename(path))  # noqa: PTH119
         return read(path, shape)
 
-    monkeypatch.setattr(thumbnails, "read_still", counted)
+    monkeypatch.setattr(pictures, "read_still", counted)
     return names
 
 
 def levels(images):
-    return images.mean((1, 2, 3)).round().tolist()
+    return images[:].mean((1, 2, 3)).round().tolist()
 
 
-def test_damaged_files_are_skipped_and_named_and_the_rest_keep_their_pixels(folder):
+@pytest.mark.parametrize("room", [0, 10**9])
+def test_damaged_files_are_skipped_and_named_and_the_rest_keep_their_pixels(
+    folder, room, monkeypatch
+):
+    monkeypatch.setattr(rows, "MOST_BYTES_IN_MEMORY", room)
     noise = np.random.default_rng(0).integers(0, 255, (200, 200, 3), np.uint8)
     Image.fromarray(noise).save(folder / "img2.jpg")
     os.truncate(folder / "img2.jpg", 9000)
@@ -67,13 +73,23 @@ def test_damaged_files_are_skipped_and_named_and_the_rest_keep_their_pixels(fold
 def test_each_file_is_opened_once_cold_and_never_warm(folder, opened):
     for _ in ("cold", "warm"):
         collection = finish(open_collection(folder))
-        assert finish(collection.thumbnails(PREVIEW_SHAPE)).shape == (40, *PREVIEW_SHAPE, 3)
+        assert levels(finish(collection.thumbnails(thumbnails.PREVIEW_SHAPE, [1]))) == [10]
         assert sorted(opened) == sorted(collection.names)
 
 
-def test_a_sample_is_spread_evenly_and_reads_nothing_else(folder, opened):
-    assert levels(finish(open_collection(folder, at_most=4)).previews) == [5, 55, 105, 155]
-    assert len(opened) == 4
+def test_a_slow_opening_gives_the_first_images_and_the_next_goes_on(folder, opened, monkeypatch):
+    monkeypatch.setattr(thumbnails, "IMAGES_PER_TASK", 2)
+    monkeypatch.setattr(pictures.FilePictures, "in_turn", True)
+    first = finish(open_collection(folder, within_s=0))
+    assert (levels(first.previews), first.unread) == ([5, 10], 38)
+    whole = finish(open_collection(folder))
+    assert (levels(whole.previews), whole.unread) == (list(range(5, 205, 5)), 0)
+    assert opened == whole.names
+
+
+def test_a_digest_is_the_start_of_the_files_sha256(folder):
+    digest = finish(open_collection(folder)).digests[0]
+    assert f"{digest:016x}" == hashlib.sha256((folder / "img1.jpg").read_bytes()).hexdigest()[:16]
 
 
 def test_a_new_file_spoils_only_its_own_part_of_the_cache(folder, opened, monkeypatch):
@@ -131,6 +147,9 @@ def test_a_video_gives_the_first_frame_of_each_interval(tmp_path):
     assert not collection.dated
     again = finish(reopen(origin_of(collection, tmp_path / "a.zarr"), tmp_path / "a.zarr"))
     assert again.names == collection.names
+    every = listing_of(open_source(tmp_path / "walk.mkv"), tmp_path / "walk.mkv")
+    assert every.digests[::3].tolist() == collection.digests.tolist()
+    assert len(set(every.digests)) == 10
 
 
 def test_an_array_of_grey_images():

@@ -1,0 +1,99 @@
+"""An array with a row for each image, which leaves memory once it is large."""
+
+import itertools
+import math
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from napari_visattn import cache
+
+MOST_BYTES_IN_MEMORY = 100_000_000
+
+Index: TypeAlias = int | np.integer | slice | Sequence[int] | np.ndarray
+
+
+class Rows:
+    """Rows to get and set by a number, a slice or a list of numbers. Any thread may use them.
+
+    What is got is a copy. Rows that were never set are undefined.
+    """
+
+    def __init__(self, shape: Sequence[int], dtype: DTypeLike) -> None:
+        self.shape, self.dtype = tuple(shape), np.dtype(dtype)
+        self._places = np.arange(shape[0])
+        small = math.prod(shape) * self.dtype.itemsize <= MOST_BYTES_IN_MEMORY
+        self._all = np.empty(shape, dtype) if small else _RowFile(self.shape[1:], self.dtype)
+
+    @classmethod
+    def of(cls, array: np.ndarray) -> Self:
+        """Return a copy of `array`."""
+        rows = cls(array.shape, array.dtype)
+        rows[:] = array
+        return rows
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Index) -> np.ndarray:
+        places = self._places[index]
+        return self._all[places.ravel()].reshape(*places.shape, *self.shape[1:])
+
+    def __setitem__(self, index: Index, values: np.ndarray) -> None:
+        places = self._places[index].ravel()
+        self._all[places] = np.broadcast_to(values, (len(places), *self.shape[1:]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows.of, (self[:],)
+
+    def take(self, index: slice | Sequence[int] | np.ndarray) -> Self:
+        """Return a view of these rows, in this order, without reading any."""
+        view = object.__new__(type(self))
+        view._places = self._places[index]
+        view.shape, view.dtype = (len(view._places), *self.shape[1:]), self.dtype
+        view._all = self._all
+        return view
+
+
+class _RowFile:
+    """Rows in a nameless file. It is not mapped, since mapped pages count as memory in use."""
+
+    def __init__(self, row_shape: tuple[int, ...], dtype: np.dtype) -> None:
+        self._row_shape, self._dtype = row_shape, dtype
+        self._file, self._lock = _nameless_file(), threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def __getitem__(self, places: np.ndarray) -> np.ndarray:
+        rows = np.empty((len(places), *self._row_shape), self._dtype)
+        with self._lock:
+            for run in self._seek_runs(places):
+                self._file.readinto(rows[run])
+        return rows
+
+    def __setitem__(self, places: np.ndarray, rows: np.ndarray) -> None:
+        with self._lock:
+            for run in self._seek_runs(places):
+                self._file.write(np.ascontiguousarray(rows[run], self._dtype))
+            self._file.flush()
+
+    def _seek_runs(self, places: np.ndarray) -> Iterator[slice]:
+        """Go to each run of successive rows in turn, and yield where it lies in `places`."""
+        row_bytes = math.prod(self._row_shape) * self._dtype.itemsize
+        starts = np.flatnonzero(np.diff(places, prepend=-2) != 1).tolist()
+        for start, stop in itertools.pairwise([*starts, len(places)]):
+            self._file.seek(int(places[start]) * row_bytes)
+            yield slice(start, stop)
+
+
+def _nameless_file() -> Any:
+    # The system's own folder for such files is often held in memory.
+    with suppress(OSError):
+        cache.folder().mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryFile(dir=cache.folder())
+    return tempfile.TemporaryFile()
