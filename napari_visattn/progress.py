@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -43,3 +43,13 @@ def retold(work: Work[T], retell: Callable[[Progress], Progress]) -> Work[T]:
             except StopIteration as stop:
                 return stop.value
             yield retell(step)
+
+
+def part(work: Work[T], start: float, stop: float, total: float = 1) -> Work[T]:
+    """Do `work` as the stretch from `start` to `stop` of a larger job's `total`."""
+
+    def retell(step: Progress) -> Progress:
+        done = start + (stop - start) * step.done / (step.total or 1)
+        return replace(step, done=done, total=total)
+
+    return retold(work, retell)

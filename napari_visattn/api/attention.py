@@ -1,9 +1,9 @@
 """Predicting where people look."""
 
 import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -12,16 +12,16 @@ import numpy as np
 from napari_visattn.attention import pipeline
 from napari_visattn.attention.grid import layer_shape
 from napari_visattn.attention.model import AttentionModel
-from napari_visattn.attention.model_files import DEFAULT, load_model
+from napari_visattn.attention.model_files import DEFAULT, ModelLike, load_model
 from napari_visattn.attention.scanpaths import simulate_scanpaths
-from napari_visattn.compute.cluster import open_cluster
+from napari_visattn.compute.cluster import map_work, open_cluster, raise_first_error
 from napari_visattn.compute.device import Device, choose_backend
 from napari_visattn.compute.threads import limit_threads
 from napari_visattn.media.arrays import ArraySource
 from napari_visattn.media.opening import open_source
 from napari_visattn.media.source import FrameSource
-from napari_visattn.media.timing import DEFAULT_FRAME_RATE
-from napari_visattn.progress import Progress, Report, finish
+from napari_visattn.media.timing import DEFAULT
+from napari_visattn.progress import Progress, Report, Work, finish
 from napari_visattn.storage import PathLike, refuse_input_as_output
 from napari_visattn.studies import prediction_files
 from napari_visattn.studies.study import Study
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Pictures: TypeAlias = PathLike | np.ndarray
-Model: TypeAlias = AttentionModel | PathLike
 
 
 @dataclass(frozen=True)
@@ -47,25 +46,18 @@ class Prediction:
 
 
 def _path(value: object) -> Path | None:
-    return Path(value) if isinstance(value, str | os.PathLike) else None
+    return Path(value).absolute() if isinstance(value, str | os.PathLike) else None
 
 
-@contextmanager
-def _opened(
-    video: Pictures, frame_rate: float | None, threads: int | None
-) -> Iterator[FrameSource]:
-    with limit_threads(threads):
-        if path := _path(video):
-            source = open_source(path, frame_rate)
-        else:
-            source = ArraySource(video, DEFAULT_FRAME_RATE if frame_rate is None else frame_rate)
-        with closing(source):
-            yield source
+def _source(video: Pictures, frame_rate: float | None) -> closing[FrameSource]:
+    if isinstance(video, str | os.PathLike):
+        return closing(open_source(video, frame_rate))
+    return closing(ArraySource(video, DEFAULT_FRAME_RATE if frame_rate is None else frame_rate))
 
 
 def predict(
     video: Pictures,
-    model: Model = DEFAULT,
+    model: ModelLike = DEFAULT,
     *,
     frame_rate: float | None = None,
     device: Device = "auto",
@@ -79,7 +71,7 @@ def predict(
     `frame_rate` is for folders and arrays, which have no timing of their own.
     """
     model, backend = load_model(model), choose_backend(device)
-    with _opened(video, frame_rate, threads) as source:
+    with limit_threads(threads), _source(video, frame_rate) as source:
         layers = {
             name: np.empty((len(source), *layer_shape(name, source.shape)), np.float32)
             for name in pipeline.LAYERS
@@ -96,27 +88,49 @@ def predict(
 def write_prediction(
     video: Pictures,
     output: PathLike,
-    model: Model = DEFAULT,
+    model: ModelLike = DEFAULT,
     *,
     frame_rate: float | None = None,
     device: Device = "auto",
     threads: int | None = None,
     seed: int = 0,
+    scheduler: str | None = None,
+    workers: int | None = None,
     report: Report | None = None,
 ) -> str:
-    """Write densities (`.npy`), every layer (`.zarr`) or an overlay (`.mp4`). Return the device."""
+    """Write densities (`.npy`), every layer (`.zarr`) or an overlay (`.mp4`). Return the device.
+
+    A video is one piece of work, so on a cluster it takes one worker.
+    """
     refuse_input_as_output(output, filter(None, map(_path, (video, model))))
-    model, backend = load_model(model), choose_backend(device)
-    with _opened(video, frame_rate, threads) as source:
-        target = _path(video), Path(output)
-        finish(prediction_files.write_prediction(source, *target, model, backend, seed), report)
+    with limit_threads(threads), open_cluster(scheduler, workers) as cluster:
+        if cluster is not None:  # whose workers have other working folders
+            video, output = _path(video) or video, Path(output).absolute()
+        work = partial(_write, frame_rate, Path(output), load_model(model), device, seed)
+        [ran_on] = raise_first_error(finish(map_work(work, [video], "Predicting", cluster), report))
+    return ran_on
+
+
+def _write(
+    frame_rate: float | None,
+    output: Path,
+    model: AttentionModel,
+    device: Device,
+    seed: int,
+    video: Pictures,
+) -> Work[str]:
+    backend = choose_backend(device)
+    with _source(video, frame_rate) as source:
+        yield from prediction_files.write_prediction(
+            source, _path(video), output, model, backend, seed
+        )
     return backend.name
 
 
 def predict_study(
     study: Study | PathLike,
     folder: PathLike,
-    model: Model = DEFAULT,
+    model: ModelLike = DEFAULT,
     *,
     where: Where = None,
     device: Device = "auto",
@@ -135,7 +149,7 @@ def predict_study(
 
 def simulate_gaze(
     video: Pictures,
-    model: Model = DEFAULT,
+    model: ModelLike = DEFAULT,
     observers: int = 10,
     *,
     frame_rate: float | None = None,
@@ -146,5 +160,5 @@ def simulate_gaze(
 ) -> "pd.DataFrame":
     """Return synthetic scanpaths as a gaze table, `subject,time_s,x,y`, with each `state`."""
     model, backend = load_model(model), choose_backend(device)
-    with _opened(video, frame_rate, threads) as source:
+    with limit_threads(threads), _source(video, frame_rate) as source:
         return finish(simulate_scanpaths(source, model, observers, backend, seed), report)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from napari_visattn.attention.model import AttentionModel
-from napari_visattn.attention.model_files import DEFAULT, load_model, save_model
+from napari_visattn.attention.model_files import DEFAULT, ModelLike, load_model, save_model
 from napari_visattn.compute.cluster import open_cluster
 from napari_visattn.compute.device import Device
 from napari_visattn.compute.threads import limit_threads
@@ -22,7 +22,7 @@ SCORES_SUFFIX = ".held-back.csv"
 
 def fit(
     study: Study | PathLike,
-    model: AttentionModel | PathLike = DEFAULT,
+    model: ModelLike = DEFAULT,
     output: PathLike | None = None,
     *,
     where: Where = None,

@@ -3,10 +3,10 @@
 import os
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from napari_visattn.attention.model import AttentionModel
-from napari_visattn.attention.model_files import DEFAULT
+from napari_visattn.attention.model_files import DEFAULT, ModelLike
 from napari_visattn.compute.cluster import open_cluster
 from napari_visattn.compute.device import Device
 from napari_visattn.compute.threads import limit_threads
@@ -20,12 +20,10 @@ from napari_visattn.studies.study import Study
 from napari_visattn.studies.table import Where, read_study
 from napari_visattn.studies.user_maps import UserMaps
 
-Model: TypeAlias = AttentionModel | PathLike
-
 
 def score(
     study: Study | PathLike,
-    models: Model | Sequence[Model] = (),
+    models: ModelLike | Sequence[ModelLike] = (),
     maps: PathLike | Sequence[PathLike] = (),
     output: PathLike | None = None,
     *,

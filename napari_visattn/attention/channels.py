@@ -10,7 +10,7 @@ import numpy as np
 from napari_visattn.attention import extended, itti
 from napari_visattn.attention.deep import DeepChannels, key_slots
 from napari_visattn.attention.grid import MAP_LEVEL, grid_shape, level_shape
-from napari_visattn.attention.model import STEP_S, AttentionModel
+from napari_visattn.attention.model import AttentionModel
 from napari_visattn.compute.arrays import like, map_means
 from napari_visattn.compute.backend import Array, Backend, namespace
 from napari_visattn.compute.pixels import colour_planes
@@ -19,12 +19,9 @@ from napari_visattn.compute.threads import thread_count
 from napari_visattn.features.faces import face_evidence
 from napari_visattn.media.source import FrameSource
 
-BYTES_A_FRAME = {
-    False: 1 << 20,
-    True: 16 << 20,
-}  # what stays in a CPU's cache; all that a GPU holds
+CACHED_BYTES_A_FRAME = 1 << 20  # what must stay in a CPU's cache
+HELD_BYTES_A_FRAME = 16 << 20  # all that a GPU holds
 MOST_THREADS = 8
-SHORTEST_INTERVAL_S = 0.001
 CUT_CORRELATION = 0.4  # successive frames less alike than this show different shots
 
 
@@ -80,7 +77,7 @@ class ChannelExtractor:
             self._planes, self._faces, self._memory = None, None, extended.Memory()
             self._shot_s = 0.0 if len(self._source) > 1 else -np.inf  # a still has no first moment
         gpu, xp = self._backend.is_gpu, self._backend.xp
-        size = self._backend.batch_size(BYTES_A_FRAME[gpu])
+        size = self._backend.batch_size(HELD_BYTES_A_FRAME if gpu else CACHED_BYTES_A_FRAME)
         # A GPU's batches are mostly Python's launches, for which threads would only queue.
         threads = 1 if gpu else min(thread_count(), MOST_THREADS, -(-(stop - start) // size))
         first = start - 1 if start and self._planes is None else start
@@ -111,10 +108,8 @@ class ChannelExtractor:
     def _measure(self, batch: _Batch) -> _Measured:
         """Do the bulk of the work. It has no memory, so threads can share the batches out."""
         xp, settings = self._backend.xp, self._model.features
-        intervals_s = batch.intervals_s[:, None, None]  # 0 for the first frame, which has no past
-        speed = (intervals_s > 0) * STEP_S / np.maximum(intervals_s, SHORTEST_INTERVAL_S)
-        speed = like(speed, batch.planes)
-        levels = itti.pyramid(itti.intensity_and_opponents(batch.planes), self._grid)
+        speed = like(itti.speeds(batch.intervals_s), batch.planes)
+        levels = itti.pyramid(batch.planes, self._grid)
         if self._model.extractor == "itti":
             return _Measured(batch, itti.conspicuity(levels, speed, self._grid, settings))
         cuts = self._backend.download(is_cut(levels[MAP_LEVEL][0, ...]))

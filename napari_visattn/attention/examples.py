@@ -17,7 +17,7 @@ from napari_visattn.features import dinov2
 from napari_visattn.gaze.aligned import AlignedGaze
 from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.media.source import FrameSource
-from napari_visattn.progress import Progress, Work, retold
+from napari_visattn.progress import Progress, Work, part
 
 READING = "Reading the clips"
 EXCERPT_FRAMES = 300
@@ -84,18 +84,15 @@ def gather_examples(
     """Return about `most_frames` frames of a clip. Only those, and a run-up to each, are read."""
     excerpts, runs, grid = [], excerpt_frames(gaze, most_frames), grid_shape(source.shape)
     for number, run in enumerate(runs):
-
-        def retell(step: Progress, number: int = number) -> Progress:
-            return Progress(step.stage, number + step.done / step.total, len(runs))
-
-        features = yield from retold(_features(source, run, model, backend), retell)
+        reading = _features(source, run, model, backend)
+        features = yield from part(reading, number, number + 1, len(runs))
         points = gaze.on_frames(run.start, run.stop)
         looks = np.zeros((len(run), *grid), np.float32)
         cells = points.cells(source.shape, grid)
         np.add.at(looks, ((points.frame - run.start) // run.step, *cells), 1)
         excerpts.append(Excerpt(source.times_s[run], looks=looks, **features))
     steps = EyeSteps.joined(steps_of(trace, source.shape) for trace in gaze.traces)
-    steps = EyeSteps(*(part[:MOST_STEPS] for part in vars(steps).values()))
+    steps = EyeSteps(*(column[:MOST_STEPS] for column in vars(steps).values()))
     return ClipExamples(fingerprint(source), tuple(excerpts), steps)
 
 
@@ -121,8 +118,8 @@ def _features(
         keys = deep.key_frames(source.times_s, model.features.deep_interval_s)
         near, shares = deep.key_shares(keys, frames)
         tokens = []
-        for part in np.array_split(near, -(-len(near) // (32 if backend.is_gpu else 2))):
-            scaled = TOKEN_UNITS * deep.read_tokens(source, part, backend)
+        for some in np.array_split(near, -(-len(near) // (32 if backend.is_gpu else 2))):
+            scaled = TOKEN_UNITS * deep.read_tokens(source, some, backend)
             tokens.append(np.rint(scaled).clip(-127, 127).astype(np.int8))
             yield Progress(READING, 1, 1)
         features |= {"tokens": np.concatenate(tokens), "shares": shares}

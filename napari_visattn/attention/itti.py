@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from napari_visattn.attention.grid import CELLS, level_shape
-from napari_visattn.attention.model import Features
+from napari_visattn.attention.model import STEP_S, Features
 from napari_visattn.compute.arrays import map_peaks
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.competition import relax
@@ -36,6 +36,7 @@ GROUPS = {
 }
 CHANNELS = tuple(name for names in GROUPS.values() for name in names)
 
+SHORTEST_INTERVAL_S = 0.001
 DARKEST_HUE = 0.1  # hue is not seen in darker pixels
 GABOR_RADIUS, GABOR_SIGMA, GABOR_PERIOD = 3, 1.5, 4.0
 EXCITATION, INHIBITION, GLOBAL_INHIBITION = 0.5, 1.5, 0.02
@@ -43,14 +44,18 @@ EXCITATION, INHIBITION, GLOBAL_INHIBITION = 0.5, 1.5, 0.02
 FAINTEST = 0.001
 
 
-def intensity_and_opponents(planes: Array) -> Array:
-    """Turn red, green and blue into intensity, red-green and blue-yellow."""
-    return opponent_colours(planes, DARKEST_HUE)
+def speeds(intervals_s: np.ndarray) -> np.ndarray:
+    """Return the (n, 1, 1) factors that scale each frame's change to that of a standard step.
+
+    An interval of 0 stands for a first frame, which has no past and so no change.
+    """
+    intervals_s = intervals_s[:, None, None]
+    return (intervals_s > 0) * STEP_S / np.maximum(intervals_s, SHORTEST_INTERVAL_S)
 
 
-def pyramid(base: Array, grid: Shape) -> dict[int, Array]:
-    """Return `base`, which is at the finest centre level, and each halving of it up to the top."""
-    levels = {CENTRE_LEVELS[0]: base}
+def pyramid(planes: Array, grid: Shape) -> dict[int, Array]:
+    """Return intensity, red-green and blue-yellow at each level, from `colour_planes`."""
+    levels = {CENTRE_LEVELS[0]: opponent_colours(planes, DARKEST_HUE)}
     for coarser in range(CENTRE_LEVELS[0] + 1, TOP_LEVEL + 1):
         levels[coarser] = resize(levels[coarser - 1], level_shape(grid, coarser))
     return levels
@@ -96,10 +101,7 @@ def orientations(intensity: Array) -> list[Array]:
 
 
 def motions(now: Array, before: Array, speed: Array) -> list[Array]:
-    """Return Reichardt responses to motion right, left, down and up.
-
-    `speed` scales each frame's change to that of a standard step.
-    """
+    """Return Reichardt responses to motion right, left, down and up."""
     xp = namespace(now)
     change = (before - now) * speed
     responses = []
@@ -137,6 +139,12 @@ def centre_surround(features: dict[int, list[Array]], grid: Shape) -> list[Array
     ]
 
 
+def contrasts(levels: dict[int, Array], speed: Array, grid: Shape) -> list[Array]:
+    """Return `centre_surround` of the twelve features."""
+    features = {number: level_features(level, speed) for number, level in levels.items()}
+    return centre_surround(features, grid)
+
+
 def compete(maps: Array, settings: Features) -> Array:
     """Scale each map to a peak of 1, then let its peaks compete: a lone one grows, many fade."""
     peaks = map_peaks(maps)
@@ -148,6 +156,5 @@ def compete(maps: Array, settings: Features) -> Array:
 
 def conspicuity(levels: dict[int, Array], speed: Array, grid: Shape, settings: Features) -> Array:
     """Return the twelve channels, after competition within each scale and then across scales."""
-    features = {number: level_features(level, speed) for number, level in levels.items()}
-    scales = [compete(maps, settings) for maps in centre_surround(features, grid)]
+    scales = [compete(maps, settings) for maps in contrasts(levels, speed, grid)]
     return compete(sum(scales[1:], scales[0]), settings)

@@ -17,11 +17,13 @@ from napari_visattn.attention.readout_learning import blank_readout, learn_reado
 from napari_visattn.attention.saliency import LOGIT_SCALE, readout_logits, saliency_map
 from napari_visattn.compute.arrays import like
 from napari_visattn.compute.backend import Array, Backend
-from napari_visattn.progress import Progress, Work
+from napari_visattn.progress import Progress, Work, part
 
 CALIBRATION_FRAMES = 2000  # in all
 SHORTEST_RUN = 45
+MOST_RUNS = 200  # of a single frame each, from stills
 FRAMES_AT_ONCE = 16
+READOUT_SHARE = 0.6  # of the time
 
 
 def untrained(model: AttentionModel, seed: int = 0) -> AttentionModel:
@@ -44,10 +46,10 @@ def _batches(
 ) -> list[Array]:
     """Return an excerpt's channels as the pipeline would hand them on."""
     batches, xp = [], backend.xp
-    for part in np.array_split(frames, -(-len(frames) // FRAMES_AT_ONCE)):
-        channels = excerpt.channels_on(part, backend)
+    for some in np.array_split(frames, -(-len(frames) // FRAMES_AT_ONCE)):
+        channels = excerpt.channels_on(some, backend)
         if model.readout.projection:
-            tokens, shares = excerpt.deep_tokens(part, backend)
+            tokens, shares = excerpt.deep_tokens(some, backend)
             maps = deep.project(tokens, like(model.readout.projection, tokens), channels.shape[2:])
             channels = xp.concat([channels, deep.blend(maps, shares)])
         batches.append(xp.permute_dims(channels, (1, 0, 2, 3)))
@@ -63,6 +65,13 @@ def _middle_run(clip: ClipExamples, length: int) -> tuple[Excerpt, np.ndarray]:
     return excerpt, np.arange(len(running))[start : start + length]
 
 
+def _sample(clips: Sequence[ClipExamples], seed: int) -> list[ClipExamples]:
+    """Return as many clips as five parameters need, so that a large study takes no longer."""
+    order = np.random.default_rng(seed).permutation(len(clips))[:MOST_RUNS]
+    frames = np.cumsum([min(len(clips[i].excerpts[0].times_s), SHORTEST_RUN) for i in order])
+    return [clips[i] for i in sorted(order[frames <= CALIBRATION_FRAMES])]
+
+
 def learn(
     clips: Sequence[ClipExamples], model: AttentionModel, steps: int, backend: Backend, seed: int
 ) -> Work[AttentionModel]:
@@ -75,12 +84,12 @@ def learn(
     model = replace(model, eye_movement=eyes or model.eye_movement)
     has_readout = model.extractor == "extended"
     if has_readout:
-        model = yield from learn_readout(clips, model, steps, backend, seed)
+        model = yield from part(learn_readout(clips, model, steps, backend, seed), 0, READOUT_SHARE)
 
-    length = max(SHORTEST_RUN, CALIBRATION_FRAMES // len(clips))
-    spectra, runs = [], []
-    for number, clip in enumerate(clips):
-        yield Progress("Learning the Kalman noises", number, len(clips))
+    sample, spectra, runs = _sample(clips, seed), [], []
+    length = max(SHORTEST_RUN, CALIBRATION_FRAMES // len(sample))
+    for clip in sample:
+        yield Progress("Learning the Kalman noises", READOUT_SHARE, 1)
         excerpt, frames = _middle_run(clip, length)
         batches, times_s = _batches(excerpt, frames, model, backend), excerpt.times_s[frames]
         if len(frames) > 2:
@@ -96,6 +105,6 @@ def learn(
             noises = with_gain(noises, steady_gain(model.kalman))
         model = replace(model, kalman=noises)
     if has_readout:
-        model = yield from calibrate(runs, model, backend)
+        model = yield from part(calibrate(runs, model, backend), READOUT_SHARE, 1)
     seen = {*model.trained_on, *(clip.fingerprint for clip in clips)}
     return replace(model, trained_on=tuple(sorted(seen)))

@@ -1,6 +1,7 @@
 """Models as JSON files, the shipped ones among them."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 from napari_visattn.attention.model import AttentionModel
 from napari_visattn.errors import VisattnError
@@ -11,8 +12,11 @@ DEFAULT = SHIPPED[0]
 SHIPPED_FOLDER = Path(__file__).with_name("models")
 KIND, VERSION = "model", 1
 
+ModelLike: TypeAlias = AttentionModel | PathLike
+"""A model, a shipped model's name, or a model file."""
 
-def load_model(model: AttentionModel | PathLike = DEFAULT) -> AttentionModel:
+
+def load_model(model: ModelLike = DEFAULT) -> AttentionModel:
     """Return a shipped model by name, or the one in a file. A model passes through."""
     if isinstance(model, AttentionModel):
         return model

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar, cast
 
+from napari_visattn.compute.sharing import in_turn, side_by_side
 from napari_visattn.compute.threads import limit_threads, thread_count
 from napari_visattn.errors import VisattnError, require, told_plainly
-from napari_visattn.progress import Progress, Work, finish, retold
+from napari_visattn.progress import Progress, Work, finish
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -77,25 +78,20 @@ def map_work(
     stage: str,
     cluster: Cluster = None,
     given: Sequence[Kept] = (),
+    threads: int = 1,
 ) -> Work[list[R | VisattnError]]:
     """Return the result of `work(item, *given)` for each item, in order, or the error it gave.
 
     On a cluster, `work` and the items are pickled, and paths must mean the same on every machine.
-    If a worker dies, its item starts again on another.
+    If a worker dies, its item starts again on another. With no cluster, `threads` share the items.
     """
     wholes = [kept.whole for kept in given]
     if cluster is not None:
         return (yield from _gathered(_submitted(work, items, wholes, cluster), stage, cluster))
-    results: list[R | VisattnError] = []
-
-    def overall(step: Progress) -> Progress:
-        done = len(results) + step.done / (step.total or 1)
-        return Progress(stage, done, len(items), step.partial)
-
-    for item in items:
-        yield Progress(stage, len(results), len(items))
-        results.append((yield from retold(_attempt(work, item, *wholes), overall)))
-    return results
+    works = [_attempt(work, item, *wholes) for item in items]
+    return (
+        yield from side_by_side(works, stage, threads) if threads > 1 else in_turn(works, stage)
+    )
 
 
 def keep_work(

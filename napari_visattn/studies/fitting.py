@@ -16,6 +16,7 @@ from napari_visattn.attention.learning import learn, untrained
 from napari_visattn.attention.model import AttentionModel
 from napari_visattn.compute.cluster import Cluster, Kept, keep_work, map_work, raise_first_error
 from napari_visattn.compute.device import Device, choose_backend
+from napari_visattn.compute.threads import thread_count
 from napari_visattn.errors import VisattnError
 from napari_visattn.progress import Progress, Work, retold
 from napari_visattn.studies.clip_scoring import score_clip
@@ -26,6 +27,7 @@ from napari_visattn.studies.study import Clip, Study
 
 FRAMES_KEPT = 9000  # of a whole study, which bounds the memory near 400 MB
 FEWEST_FRAMES = 30  # of each clip
+MOST_THREADS = 3  # a third of learning is Python, so more would only queue
 ALL_CLIPS = "all clips"
 SCORES = ["nss_before", "ig_before", "nss_after", "ig_after"]
 SEEN = "before_fitted_on_clip"
@@ -161,7 +163,9 @@ def learn_folds(
         raise VisattnError("A fit cannot start from a decision noise of 0: raise it.")
     blank = untrained(model, seed)
     start = blank if settings.from_scratch else model
-    ran_on = "the cluster" if cluster else choose_backend(device).name
+    backend = choose_backend("cpu" if cluster else device)
+    ran_on = "the cluster" if cluster else backend.name
+    threads = 1 if backend.is_gpu else min(thread_count(), MOST_THREADS)
     clips, examples, notes = yield from _read(study, model, device, cluster)
     prints = [own.summary.fingerprint for own in examples]
     folds = assign_folds(clips, prints, max(settings.folds, 1), seed)
@@ -182,7 +186,7 @@ def learn_folds(
     ]
     lessons.append(_Lesson(ALL_CLIPS, start, [True] * len(clips)))
     work = partial(_learn, settings.steps, device, seed)
-    results = yield from map_work(work, lessons, "Learning", cluster, given=examples)
+    results = yield from map_work(work, lessons, "Learning", cluster, examples, threads)
     *of_folds, fitted = raise_first_error(results)
     fold_models = dict(zip(was_seen.index, of_folds, strict=True))
     return Fit(fitted, table.reindex(columns=COLUMNS), fold_models, tuple(notes), ran_on)

@@ -12,14 +12,13 @@ from napari_visattn.attention.baselines.ciofm import ciofm
 from napari_visattn.attention.baselines.surprise import surprise
 from napari_visattn.attention.baselines.variance import variance
 from napari_visattn.attention.model import AttentionModel
-from napari_visattn.attention.model_files import SHIPPED, load_model
+from napari_visattn.attention.model_files import SHIPPED, ModelLike, load_model
 from napari_visattn.attention.pipeline import predict
 from napari_visattn.compute.backend import Backend
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.aligned import AlignedGaze
 from napari_visattn.media.source import FrameSource
 from napari_visattn.metrics.densities import as_densities, centre_density, scoring_grid
-from napari_visattn.storage import PathLike
 from napari_visattn.studies.agreement import frames_at_once, observers_density
 from napari_visattn.studies.scoring_settings import BASELINES, CEILING, FLOOR
 
@@ -138,7 +137,7 @@ class Baseline:
                 yield first, observers_density(stimulus.gaze, first, last, backend)
 
 
-def predictor_of(model: AttentionModel | PathLike) -> Predictor:
+def predictor_of(model: ModelLike) -> Predictor:
     """Return a baseline or shipped model by name, the model in a file, or a model in memory."""
     if isinstance(model, AttentionModel):
         return ModelPredictor(model.name, model)

@@ -68,10 +68,8 @@ class Beliefs:
 
 
 def _counts(planes: Array, steps: np.ndarray, grid: Shape) -> Array:
-    speed = like(1 / steps[:, None, None], planes)
-    levels = itti.pyramid(itti.intensity_and_opponents(planes), grid)
-    features = {number: itti.level_features(level, speed) for number, level in levels.items()}
-    scales = itti.centre_surround(features, grid)
+    speed = like(itti.speeds(STEP_S * steps), planes)
+    scales = itti.contrasts(itti.pyramid(planes, grid), speed, grid)
     contrast = namespace(planes).permute_dims(sum(scales[1:], scales[0]), (1, 0, 2, 3))
     return BACKGROUND_RATE + contrast * (RATE_AT_FULL_CONTRAST / len(scales))
 

@@ -35,15 +35,16 @@ def command(
     from napari_visattn.api.attention import predict_study, write_prediction
     from napari_visattn.cli.progress_bar import progress_bar
 
-    chosen = chosen_model(model, settings, output)
+    chosen, is_study = chosen_model(model, settings, output), video.suffix.lower() in TABLE_SUFFIXES
+    if where and not is_study:
+        raise VisattnError(f"--where chooses rows of a study table, which {video} is not.")
+    if frame_rate and is_study:
+        raise VisattnError("Give a study's frame rates in its table, in the column frame_rate.")
     with progress_bar() as report:
         how: dict = {"device": device, "threads": threads, "seed": seed, "report": report}
-        if video.suffix.lower() in TABLE_SUFFIXES:
-            ran_on = predict_study(
-                video, output, chosen, where=where, scheduler=scheduler, workers=workers, **how
-            )
-        elif where or scheduler or workers:
-            raise VisattnError("--where, --scheduler and --workers need a study table of clips.")
+        how |= {"scheduler": scheduler, "workers": workers}
+        if is_study:
+            ran_on = predict_study(video, output, chosen, where=where, **how)
         else:
             ran_on = write_prediction(video, output, chosen, frame_rate=frame_rate, **how)
     print(f"Wrote {output} with the model {chosen.name}, on {ran_on}.")

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -44,6 +46,26 @@ def test_a_study_gets_a_file_for_each_clip(study, tmp_path, visattn):
     assert visattn("predict", study, "--set", "decision.lapse=1", "-o", tmp_path)[0] == 0
     first, second = (np.load(tmp_path / f"clip{n}.npy") for n in (0, 1))
     np.testing.assert_allclose(first, second)  # nothing but lapses: the pictures do not matter
+
+
+def test_a_killed_run_leaves_only_whole_files_and_a_rerun_resumes(study, tmp_path, visattn):
+    code = (
+        "import os, sys, napari_visattn as va;"
+        "va.predict_study(*sys.argv[1:], report=lambda step: step.done > 1 and os._exit(9))"
+    )
+    assert subprocess.run([sys.executable, "-c", code, study, tmp_path]).returncode == 9
+    [first] = tmp_path.glob("*.npy")
+    written = first.stat().st_mtime_ns
+    assert visattn("predict", study, "-o", tmp_path)[0] == 0
+    assert first.stat().st_mtime_ns == written
+    assert len(np.load(tmp_path / "clip1.npy")) == 45
+
+    fitted = first.read_bytes()
+    first.write_bytes(fitted[:200])
+    visattn("predict", study, "-o", tmp_path)
+    assert first.read_bytes() == fitted
+    visattn("predict", study, "--set", "decision.lapse=1", "-o", tmp_path)
+    assert first.read_bytes() != fitted
 
 
 def test_a_seed_repeats_simulated_gaze(video, tmp_path, visattn):

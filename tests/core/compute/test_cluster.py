@@ -1,12 +1,16 @@
 import os
+import threading
 import time
 
+import numpy as np
 import pytest
 
 from napari_visattn.compute import cluster as module
-from napari_visattn.compute.cluster import map_work, open_cluster
+from napari_visattn.compute.cluster import keep_work, map_work, open_cluster
 from napari_visattn.errors import VisattnError
 from napari_visattn.progress import Progress, finish
+from tests.synthetic.scored_study import write_study
+from tests.synthetic.videos import write_video
 
 
 def square(number):
@@ -21,6 +25,26 @@ def test_work_here_keeps_order_errors_and_rising_progress():
     first, error, last = finish(map_work(square, [2, -1, 3], "All"), steps.append)
     assert (first, str(error), last) == (4, "-1 is negative.", 9)
     assert [step.done for step in steps] == [0, 0.5, 1, 1.5, 2, 2.5]
+
+
+def test_threads_give_the_same_results_and_closing_ends_them():
+    results = finish(map_work(square, [2, -1, 3], "All", threads=2))
+    assert list(map(str, results)) == ["4", "-1 is negative.", "9"]
+    ended = []
+
+    def endless(number):
+        try:
+            while True:
+                yield Progress("Working", 0, 1)
+        finally:
+            ended.append(number)
+
+    before = set(threading.enumerate())
+    work = map_work(endless, range(3), "All", threads=2)
+    next(work)
+    work.close()
+    assert sorted(ended) == [0, 1, 2]
+    assert set(threading.enumerate()) <= before
 
 
 def test_a_scheduler_and_workers_together_are_refused():
@@ -70,9 +94,27 @@ def test_a_worker_killed_midway_loses_nothing(local, tmp_path):
     assert list(map(str, results)) == ["0", "1", "4", "9", "Four is bad.", "25"]
 
 
-def test_scores_on_a_cluster_are_those_of_one_machine(local, tmp_path, visattn):
-    from tests.synthetic.scored_study import write_study
+def test_kept_results_stay_on_the_workers_and_outlive_the_one_that_held_them(local):
+    import psutil
 
+    def listed(number):
+        yield Progress("Listing", 0, 1)
+        if number < 0:
+            raise VisattnError("Negative.")
+        return list(range(number))
+
+    def total(extra, *lists):
+        yield Progress("Adding", 0, 1)
+        return extra + sum(map(sum, lists))
+
+    error, *kept = finish(keep_work(listed, len, [-1, 3, 4], "All", local))
+    assert (str(error), [each.summary for each in kept]) == ("Negative.", [3, 4])
+    [[holder]] = local.who_has(kept[0].whole).values()
+    psutil.Process(local.run(os.getpid, workers=[holder])[holder]).kill()
+    assert finish(map_work(total, [0, 100], "All", local, kept)) == [9, 109]
+
+
+def test_scores_on_a_cluster_are_those_of_one_machine(local, tmp_path, visattn):
     study = write_study(tmp_path, frames=6)
     arguments = "score", study, "--maps", tmp_path / "maps", "-o"
     assert visattn(*arguments, tmp_path / "there", "--scheduler", local.scheduler.address)[0] == 0
@@ -80,6 +122,13 @@ def test_scores_on_a_cluster_are_those_of_one_machine(local, tmp_path, visattn):
     assert (status, "finished earlier" in printed) == (0, False)
     for name in ("scores.csv", "scores_by_frame.csv", "score_summary.csv"):
         assert (tmp_path / "there" / name).read_text() == (tmp_path / "here" / name).read_text()
+
+
+def test_a_prediction_on_a_cluster_is_that_of_one_machine(local, tmp_path, monkeypatch, visattn):
+    monkeypatch.chdir(write_video(tmp_path / "clip.mp4", 5).parent)
+    visattn("predict", "clip.mp4", "-o", "there.npy", "--scheduler", local.scheduler.address)
+    visattn("predict", "clip.mp4", "-o", "here.npy")
+    np.testing.assert_array_equal(np.load("there.npy"), np.load("here.npy"))
 
 
 def test_a_scheduler_with_no_workers_is_waited_for_and_its_loss_is_told(monkeypatch):

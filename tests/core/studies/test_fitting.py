@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import napari_visattn as va
+from napari_visattn.media.video import Video
 from napari_visattn.studies.fitting import Climb, assign_folds
 from napari_visattn.studies.study import Clip
 from tests.synthetic.followed_dots import write_study
@@ -55,11 +56,22 @@ def test_the_command_leaves_a_bad_clip_out_and_goes_on(study, tmp_path, visattn)
     assert va.load_model(tmp_path / "m.json").kalman != va.load_model("paper").kalman
 
 
-def test_a_fit_on_workers_equals_one_here(study):
+def test_a_fit_on_workers_equals_one_here(study, tmp_path, monkeypatch):
     pytest.importorskip("distributed")
-    here, there = (va.fit(study, "paper", settings=QUICK, workers=n) for n in (None, 1))
-    assert there.model.kalman.process_noise == pytest.approx(here.model.kalman.process_noise, 1e-4)
-    np.testing.assert_allclose(there.held_back.nss_after, here.held_back.nss_after, rtol=1e-2)
+    settings = va.FitSettings(folds=2, steps=10)
+    there = va.fit(study, settings=settings, workers=2)
+    monkeypatch.setenv("VISATTN_CACHE", str(tmp_path))
+    here = va.fit(study, settings=settings)
+    np.testing.assert_allclose(there.model.readout.hidden, here.model.readout.hidden, atol=1e-4)
+    np.testing.assert_allclose(there.held_back.nss_after, here.held_back.nss_after, rtol=1e-3)
+
+
+def test_a_second_fit_decodes_nothing_and_learns_the_same(study, monkeypatch):
+    first = va.fit(study, "paper", settings=QUICK)
+    monkeypatch.setattr(Video, "frames", lambda *_: (never for never in ()))
+    again = va.fit(study, "paper", settings=QUICK)
+    assert again.model == first.model
+    assert again.held_back.equals(first.held_back)
 
 
 def test_stills_are_learned_from_too(shared_data):
