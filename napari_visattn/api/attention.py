@@ -20,7 +20,7 @@ from napari_visattn.compute.threads import limit_threads
 from napari_visattn.media.arrays import ArraySource
 from napari_visattn.media.opening import open_source
 from napari_visattn.media.source import FrameSource
-from napari_visattn.media.timing import DEFAULT
+from napari_visattn.media.timing import DEFAULT_FRAME_RATE
 from napari_visattn.progress import Progress, Report, Work, finish
 from napari_visattn.storage import PathLike, refuse_input_as_output
 from napari_visattn.studies import prediction_files

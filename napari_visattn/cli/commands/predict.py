@@ -39,7 +39,7 @@ def command(
     if where and not is_study:
         raise VisattnError(f"--where chooses rows of a study table, which {video} is not.")
     if frame_rate and is_study:
-        raise VisattnError("Give a study's frame rates in its table, in the column frame_rate.")
+        raise VisattnError("Give a study's frame rates in its table, in the column fps.")
     with progress_bar() as report:
         how: dict = {"device": device, "threads": threads, "seed": seed, "report": report}
         how |= {"scheduler": scheduler, "workers": workers}

@@ -33,7 +33,7 @@ def uniform(*shape, seed=0):
 def test_the_intensity_channel(backend):
     frame = cv2.resize(skimage.data.coffee(), (640, 512))
     planes = colour_planes(backend.upload(np.stack([frame, frame])))
-    levels = itti.pyramid(itti.intensity_and_opponents(planes), (32, 40))
+    levels = itti.pyramid(planes, (32, 40))
     speed = backend.upload(np.ones((1, 1, 1), np.float32))
     channels = backend.download(itti.conspicuity(levels, speed, (32, 40), Features()))
     assert channels.shape == (12, 1, 32, 40)
