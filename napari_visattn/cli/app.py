@@ -1,29 +1,50 @@
 """Gathers the commands, and turns a user's mistake into one sentence."""
 
 import importlib
-import pkgutil
 import sys
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+import typer.core
 
 from napari_visattn.cli import commands
 from napari_visattn.errors import VisattnError, told_plainly
 
+SECTIONS = {
+    "The viewer": ("demo", "view"),
+    "Attention": ("predict", "score", "fit", "simulate"),
+    "Recorded gaze": ("gaze", "study", "check", "adjust", "analyse"),
+    "Scenes": ("epitome", "suggest", "classify", "compare-classifiers"),
+    "Labels": ("import-labels", "compare-raters", "export-labels"),
+    "This installation": ("doctor",),
+}
+"""Each name has a module in `commands`, with a function `command`."""
+
+
+class _InSections(typer.core.TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                summaries = [(self.commands[name].help or "").split("\n\n")[0] for name in names]
+                formatter.write_dl([(f"{n:19}", s) for n, s in zip(names, summaries, strict=True)])
+
 
 def build_app() -> typer.Typer:
-    """Return the application, with the `command` of each module in `commands`."""
+    """Return the application, with every command."""
     app = typer.Typer(
+        cls=_InSections,
         help="Study what people look at: attention on video, and scenes from wearable cameras.",
+        epilog="visattn COMMAND --help lists a command's options.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
     app.callback(invoke_without_command=True)(_show_version)
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        app.command(found.name.replace("_", "-"))(module.command)
+    for name in chain(*SECTIONS.values()):
+        module = importlib.import_module(f"{commands.__name__}.{name.replace('-', '_')}")
+        app.command(name)(module.command)
     return app
 
 

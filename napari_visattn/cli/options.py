@@ -9,9 +9,10 @@ from napari_visattn.compute.device import Device
 
 DeviceOption = Annotated[Device, typer.Option(help="Where to compute; auto takes a working GPU.")]
 ThreadsOption = Annotated[
-    int | None, typer.Option(min=1, max=1024, help="CPU threads to use.", show_default="all")
+    int | None,
+    typer.Option(min=1, max=1024, metavar="N", help="CPU threads to use.", show_default="all"),
 ]
-SeedOption = Annotated[int, typer.Option(min=0, help="The same seed repeats a run.")]
+SeedOption = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed repeats a run.")]
 OutputOption = Annotated[Path, typer.Option("--output", "-o", help="Where to write the result.")]
 WhereOption = Annotated[
     list[str] | None,
