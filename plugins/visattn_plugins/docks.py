@@ -11,14 +11,16 @@ PLUGIN = "napari-visattn"
 def show_dock(viewer: Any, name: str, *, raised: bool = True) -> Any:
     """Return the dock's widget, opening the dock if it is closed."""
     dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name)
-    # Tabs have no room for the plugin's name.
-    dock.setWindowTitle(name)
     if raised:
         dock.show()
         dock.raise_()
-    if name == "Timeline":
-        keep_under_canvas(dock)
     return widget
+
+
+def close_dock(viewer: Any, name: str) -> None:
+    """Close the dock, if it is open."""
+    if (widget := viewer.window.dock_widgets.get(f"{name} ({PLUGIN})")) is not None:
+        viewer.window.remove_dock_widget(widget)
 
 
 def keep_under_canvas(dock: QDockWidget) -> None:

@@ -12,6 +12,7 @@ from napari_visattn.media.timing import frame_rate
 from visattn_plugins.attention.comparison import Comparison
 from visattn_plugins.attention.drops import DropCatcher
 from visattn_plugins.attention.inputs import Inputs
+from visattn_plugins.attention.keys import NEXT_CLIP, PREVIOUS_CLIP, bind_key
 from visattn_plugins.attention.maps_runner import MapsRunner, Plan
 from visattn_plugins.attention.model_box import ModelBox
 from visattn_plugins.attention.model_layers import PARTICLES, ModelLayers
@@ -64,6 +65,8 @@ class AttentionDock(Panel):
         # Made last, so that it hears of new pictures after the model's layers are in place.
         self.comparison = Comparison(session, self, self.maps)
         self.add(self.model_box.tuning, self.comparison, self.observers, self.next_steps)
+        bind_key(session.viewer, self, PREVIOUS_CLIP, partial(session.step_clip, -1))
+        bind_key(session.viewer, self, NEXT_CLIP, partial(session.step_clip, 1))
         self._enable()
         if session.source is not None:
             # Later, since napari does not know this dock until it has been made.

@@ -17,6 +17,7 @@ from napari_visattn.media.timing import DEFAULT_FRAME_RATE, frame_rate
 from napari_visattn.progress import Work
 from napari_visattn.storage import PathLike
 from napari_visattn.studies.setup import Scope
+from visattn_plugins.attention.clip_chooser import ClipChooser
 from visattn_plugins.attention.opening import Opened
 from visattn_plugins.attention.session import Session
 from visattn_plugins.docks import show_dock
@@ -74,16 +75,7 @@ class Inputs(QWidget):
             lambda: open_sample(session.viewer),
         )
         self.answer_button = button("", "Say what the gaze file leaves out.", self._answer)
-        self.clips, self.layers = QComboBox(), QComboBox()
-        self.previous = button("‹", "The study's previous clip.", lambda: self._step(-1))
-        self.next = button("›", "The study's next clip.", lambda: self._step(1))
-        self.previous.setFixedWidth(26)
-        self.next.setFixedWidth(26)
-        self.clips.setMinimumContentsLength(8)
-        self.clips.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self._clip_row = row(self.previous, self.clips, self.next)
+        self.clips, self.layers = ClipChooser(session, panel), QComboBox()
         self.rate = FloatSpinBox(value=DEFAULT_FRAME_RATE, min=0.01, max=10_000)
         self.rate.native.setKeyboardTracking(False)
         self._layer_row, self._rate_row = Fields(), Fields()
@@ -93,19 +85,10 @@ class Inputs(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(4)
         buttons = row(self.open_button, self.add_button, self.drop_button)
-        for widget in (
-            *(
-                buttons,
-                self._clip_row,
-                self.title,
-                self.details,
-                self.gaze_note,
-                self.answer_button,
-            ),
-            *(self.sample_button, self._layer_row, self._rate_row, self.loader),
-        ):
+        described = self.title, self.details, self.gaze_note, self.answer_button
+        other_ways = self.sample_button, self._layer_row, self._rate_row
+        for widget in (buttons, self.clips, *described, *other_ways, self.loader):
             column.addWidget(widget)
-        self.clips.textActivated.connect(session.show_clip)
         self.layers.activated.connect(self._open_layer)
         self.rate.changed.connect(self._open_layer)
         self.loader.failed.connect(self._give_up)
@@ -159,10 +142,6 @@ class Inputs(QWidget):
     def _folder(self) -> str:
         return "" if self._session.clip is None else str(self._session.clip.path.parent)
 
-    def _step(self, step: int) -> None:
-        self.clips.setCurrentIndex((self.clips.currentIndex() + step) % self.clips.count())
-        self._session.show_clip(self.clips.currentText())
-
     def _candidates(self) -> list[napari.layers.Image]:
         images = (x for x in self._session.viewer.layers if isinstance(x, napari.layers.Image))
         return [layer for layer in images if not self._session.canvas.owns(layer)]
@@ -184,10 +163,6 @@ class Inputs(QWidget):
 
     def _describe(self) -> None:
         session, opened = self._session, self._session.opened
-        names = [clip.name for clip in session.study.clips] if session.study else []
-        self.clips.clear()
-        self.clips.addItems(names)
-        self._clip_row.setVisible(len(names) > 1)
         self.sample_button.setVisible(opened is None)
         self.drop_button.setVisible(bool(opened.gaze_files if opened else session.waiting_gaze))
         question = QUESTIONS.get(type(opened.problem)) if opened and opened.study else None
@@ -200,8 +175,8 @@ class Inputs(QWidget):
             self.details.say(f"Now drop the video for {waiting}." if waiting else WELCOME)
             self.gaze_note.say("")
             return
-        self.clips.setCurrentText(opened.clip_name)
-        self.title.say(opened.source.name if len(names) < 2 else "", "heading")
+        alone = opened.study is None or len(opened.study.clips) == 1
+        self.title.say(opened.source.name if alone else "", "heading")
         self.details.say(describe_source(opened.source), "hint")
         if opened.problem is not None:
             self.gaze_note.say(str(opened.problem), "error")

@@ -72,6 +72,7 @@ class Session:
         self._viewer = weakref.ref(viewer)
         self._gaze_layers = GazeLayers(self.canvas)
         self._hidden_observers: set[str] = set()
+        self._coming_clip: str | None = None
         viewer.dims.events.point.connect(self._follow_slider)
         viewer.layers.events.removed.connect(self._on_layer_removed)
 
@@ -175,6 +176,13 @@ class Session:
         """Start to open another clip of the study."""
         if self.study is not None:
             self.load(opening.open_clip(self.study, name))
+            self._coming_clip = name
+
+    def step_clip(self, step: int) -> None:
+        """Go forward or back through the study's clips, from the last one asked for."""
+        if self.opened and self.study and len(names := [c.name for c in self.study.clips]) > 1:
+            last = self._coming_clip if self._coming_clip in names else self.opened.clip_name
+            self.show_clip(names[(names.index(last) + step) % len(names)])
 
     def set_study(self, study: Study, realign: bool = True) -> None:
         """Take a new set-up for the clip on screen, and with `realign` read its gaze again."""
@@ -237,7 +245,7 @@ class Session:
     def load(self, work: Work[Opened]) -> None:
         """Run `work` in place of any earlier opening, and show what it opens."""
         show_dock(self.viewer, "Attention", raised=self.opened is None)
-        self.coming = None
+        self.coming, self._coming_clip = None, None
         self.loading.emit(work)
 
     def receive(self, opened: Opened) -> None:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pyqtgraph
 from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtGui import QMouseEvent
-from qtpy.QtWidgets import QComboBox, QGraphicsItem, QLabel, QSizePolicy
+from qtpy.QtGui import QMouseEvent, QShowEvent
+from qtpy.QtWidgets import QComboBox, QDockWidget, QGraphicsItem, QLabel, QSizePolicy
 
+from visattn_plugins.attention.keys import PLAY, WORST_MOMENT, bind_key
 from visattn_plugins.attention.playback import Playback
 from visattn_plugins.attention.session import Session, session_of
 from visattn_plugins.attention.tracks import NSS, Curve, Spans
+from visattn_plugins.docks import keep_under_canvas
 from visattn_plugins.widgets.panel import Panel, button, row
 from visattn_plugins.widgets.plots import Plot, colour
 from visattn_plugins.widgets.text import tooltip
@@ -147,7 +149,7 @@ class Timeline(Panel):
         super().__init__()
         self.session = session = session_of(napari_viewer)
         self.playback = Playback(session, self)
-        self.play_button = button("Play", "Play at the video's own speed.", self._toggle)
+        self.play_button = button("Play", f"Play at the video's own speed ({PLAY}).", self._toggle)
         self.play_button.setFixedWidth(60)
         self.speed = QComboBox()
         self.speed.addItems([f"{speed:g}×" for speed in SPEEDS])
@@ -160,7 +162,7 @@ class Timeline(Panel):
         self.key.setTextFormat(Qt.TextFormat.RichText)
         self.worst_button = button(
             "Worst moment",
-            "Jump to where the model explains gaze worst. Click again for the next worst.",
+            f"Jump to where the model explains gaze worst, then the next worst ({WORST_MOMENT}).",
             self._go_to_worst,
         )
         self.plot = TimelinePlot(session, self)
@@ -178,11 +180,19 @@ class Timeline(Panel):
         self.listen(session.source_changed, self._start_over)
         self.listen(session.tracks_changed, self._draw)
         self.listen(session.frame_changed, self._move_cursor)
+        bind_key(session.viewer, self, PLAY, self.play_button.click)
+        bind_key(session.viewer, self, WORST_MOMENT, self.worst_button.click)
         self._start_over()
 
     def sizeHint(self) -> QSize:
         """Ask for a strip."""
         return QSize(600, 132)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """Leave the side docks their full height."""
+        if isinstance(dock := self.parent(), QDockWidget):
+            keep_under_canvas(dock)
+        super().showEvent(event)
 
     def event(self, event: QEvent) -> bool:
         """Stop playing when the dock, and with it the Pause button, is closed."""

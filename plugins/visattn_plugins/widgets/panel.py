@@ -5,11 +5,24 @@ from contextlib import ExitStack
 from typing import Any
 
 from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtWidgets import QFrame, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QDockWidget,
+    QFrame,
+    QHBoxLayout,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
 
+from visattn_plugins.docks import PLUGIN
 from visattn_plugins.widgets.text import tooltip
 
 DOCK_WIDTH = 310
+PRIMARY_STYLE = """
+QPushButton:enabled { background-color: #4560c4; color: white; }
+QPushButton:enabled:hover { background-color: #5570d6; }
+"""
 
 
 class Panel(QScrollArea):
@@ -44,9 +57,13 @@ class Panel(QScrollArea):
         self.on_close(lambda: signal.disconnect(callback))
 
     def event(self, event: QEvent) -> bool:
-        """Notice the dock's close button, on which napari only takes the parent away."""
-        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
-            self._closing.close()
+        """Notice being docked, and the close button, on which napari only takes the parent away."""
+        if event.type() == QEvent.Type.ParentChange:
+            if (dock := self.parent()) is None:
+                self._closing.close()
+            elif isinstance(dock, QDockWidget):
+                # Tabs have no room for the plugin's name.
+                dock.setWindowTitle(dock.windowTitle().removesuffix(f" ({PLUGIN})"))
         return super().event(event)
 
     def sizeHint(self) -> QSize:
@@ -64,9 +81,13 @@ def native(widget: Any) -> QWidget:
     return widget if isinstance(widget, QWidget) else widget.native
 
 
-def button(text: str, help: str, action: Callable[[], object]) -> QPushButton:
-    """Return a button with a tooltip."""
+def button(
+    text: str, help: str, action: Callable[[], object], *, primary: bool = False
+) -> QPushButton:
+    """Return a button with a tooltip. A `primary` one stands out as the dock's next step."""
     made = QPushButton(text)
+    if primary:
+        made.setStyleSheet(PRIMARY_STYLE)
     made.setToolTip(tooltip(help))
     made.clicked.connect(lambda: action())
     return made

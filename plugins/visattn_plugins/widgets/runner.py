@@ -115,6 +115,11 @@ class Runner(QWidget):
         self._timer = QTimer(self)
         self._timer.setInterval(POLL_MS)
         self._timer.timeout.connect(self._poll)
+        self._revealed: QWidget = self.note
+        self._reveal_timer = QTimer(self)
+        self._reveal_timer.setSingleShot(True)
+        self._reveal_timer.setInterval(POLL_MS)
+        self._reveal_timer.timeout.connect(lambda: panel.ensureWidgetVisible(self._revealed))
         panel.on_close(self._shut_down)
 
     @property
@@ -167,7 +172,13 @@ class Runner(QWidget):
         """Show an error, from the work or from anything else in the dock."""
         self.problem = explain(error)
         self.note.say(self.problem, "error")
+        self.reveal()
         self.failed.emit(error)
+
+    def reveal(self, widget: QWidget | None = None) -> None:
+        """Scroll the dock to the note, or to another outcome, once that has its size."""
+        self._revealed = widget or self.note
+        self._reveal_timer.start()
 
     def _set_busy(self, busy: bool) -> None:
         self._progress.setVisible(busy)

@@ -8,6 +8,10 @@ from qtpy.QtWidgets import QListWidget, QSizePolicy
 from visattn_plugins.widgets.text import tooltip
 
 MOST_ROWS = 7
+# napari's themes draw an unticked box in the colour of the list.
+EMPTY_BOX = """
+QListWidget::indicator:unchecked { border: 1px solid #858c96; border-radius: 2px; margin: 1px; }
+"""
 
 
 class Ticks(QListWidget):
@@ -17,6 +21,7 @@ class Ticks(QListWidget):
         super().__init__()
         self.setToolTip(tooltip(help))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setStyleSheet(EMPTY_BOX)
         self.setIconSize(QSize(10, 10))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 

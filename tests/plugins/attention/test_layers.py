@@ -67,7 +67,7 @@ def test_layers_on_request_follow_to_the_next_clip(viewer, session, opened, sett
     opened.layers.show_heat()
     opened.layers.show_particles()
     viewer.layers["gaze density"].opacity = 0.3
-    opened.inputs.next.click()
+    opened.inputs.clips.next.click()
     settle(viewer)
     session.show_observers(["near"])
     session.seek(19)

@@ -54,7 +54,7 @@ def test_a_real_video_with_its_gaze(viewer, shared_data, settle, qtbot):
 
     session.seek(200)
     assert not points.shown.all()
-    viewer.scene.camera.center, viewer.camera.zoom = (0, 0), 20
+    viewer.scene.camera.center, viewer.scene.camera.zoom = (0, 0), 20
     corner = viewer.screenshot(flash=False)
     points.visible = viewer.layers["gaze trails"].visible = False
     assert np.array_equal(viewer.screenshot(flash=False), corner), "lost gaze is no look at (0, 0)"
