@@ -12,7 +12,7 @@ HOST = array_api_strict.Device("CPU_DEVICE")
 
 class StrictBackend:
     name = "strict stand-in"
-    is_gpu = False
+    is_gpu = True
     xp = array_api_strict
 
     def upload(self, array):

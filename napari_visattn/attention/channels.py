@@ -14,7 +14,7 @@ from napari_visattn.attention.model import AttentionModel
 from napari_visattn.compute.arrays import like, map_means
 from napari_visattn.compute.backend import Array, Backend, namespace
 from napari_visattn.compute.pixels import colour_planes
-from napari_visattn.compute.prefetch import map_ahead
+from napari_visattn.compute.prefetch import draw_ahead, map_ahead
 from napari_visattn.compute.threads import thread_count
 from napari_visattn.features.faces import face_evidence
 from napari_visattn.media.source import FrameSource
@@ -78,10 +78,14 @@ class ChannelExtractor:
             self._shot_s = 0.0 if len(self._source) > 1 else -np.inf  # a still has no first moment
         gpu, xp = self._backend.is_gpu, self._backend.xp
         size = self._backend.batch_size(HELD_BYTES_A_FRAME if gpu else CACHED_BYTES_A_FRAME)
-        # A GPU's batches are mostly Python's launches, for which threads would only queue.
-        threads = 1 if gpu else min(thread_count(), MOST_THREADS, -(-(stop - start) // size))
         first = start - 1 if start and self._planes is None else start
-        with closing(self._source.frames(first, stop, level_shape(self._grid, 0))) as frames:
+        frames = self._source.frames(first, stop, level_shape(self._grid, 0))
+        threads = min(thread_count(), MOST_THREADS, -(-(stop - start) // size))
+        if gpu:
+            # A GPU's batches are mostly Python's launches, for which threads would only queue.
+            # Decoding alone goes on beside them and the transfers.
+            frames, threads = draw_ahead(frames, size), 1
+        with closing(frames):
             batches = self._read(frames, range(start, stop, size), self._planes)
             with closing(map_ahead(self._measure, batches, threads)) as results:
                 for measured in results:

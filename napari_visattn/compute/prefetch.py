@@ -3,10 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice
 from threading import Event
 from typing import TypeVar
 
-from napari_visattn.compute.threads import single_threaded_blas
+from napari_visattn.compute.threads import single_threaded_blas, thread_count
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -46,3 +48,11 @@ def map_ahead(
         finally:
             for future in reversed(pending):  # last first: each waits on the one before it
                 future.cancel()
+
+
+def draw_ahead(items: Generator[T, None, None], count: int) -> Generator[T, None, None]:
+    """Yield the items, while another thread keeps about `count` more of them ready."""
+    quarters = iter(lambda: list(islice(items, -(-count // 4))), [])
+    with closing(items), closing(map_ahead(list, quarters, min(2, thread_count()))) as ready:
+        for quarter in ready:
+            yield from quarter

@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from napari_visattn.compute.prefetch import map_ahead
+from napari_visattn.compute.prefetch import draw_ahead, map_ahead
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -30,3 +30,21 @@ def test_an_error_in_reading_arrives_after_what_was_read():
     assert [next(results), next(results)] == ["1", "2"]
     with pytest.raises(ValueError, match="cut short"):
         next(results)
+
+
+def test_drawing_ahead_keeps_order_stays_bounded_and_closes_its_source():
+    drawn = []
+
+    def numbers():
+        try:
+            for number in range(1000):
+                drawn.append(number)
+                yield number
+        finally:
+            drawn.append("closed")
+
+    ahead = draw_ahead(numbers(), 8)
+    assert [next(ahead) for _ in range(21)] == list(range(21))
+    ahead.close()
+    assert drawn[-1] == "closed"
+    assert len(drawn) <= 21 + 2 * 8
