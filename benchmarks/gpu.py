@@ -3,16 +3,15 @@
 It needs no display, napari or network. `make gpu` runs the agreement tests first.
 """
 
+import os
 import tempfile
-import time
 from collections.abc import Callable, Generator
 from pathlib import Path
 
-import cv2
 import numpy as np
-import skimage.data
 
 from benchmarks import gpu_epitome
+from benchmarks.measuring import best_of
 from napari_visattn.api.attention import write_prediction
 from napari_visattn.api.fitting import fit
 from napari_visattn.attention.model_files import load_model
@@ -22,25 +21,14 @@ from napari_visattn.compute.threads import thread_count
 from napari_visattn.media.arrays import ArraySource
 from napari_visattn.studies.fitting_settings import FitSettings
 from tests.synthetic.followed_dots import write_study
-from tests.synthetic.videos import write_video
+from tests.synthetic.footage import panning, write_footage
 
-FRAMES = 1024
+SHAPE, FRAMES = (480, 640), 1024
 PARTICLES = {"eye_movement.method": "particles", "eye_movement.particles": 100_000}
 
 
-def panning_video() -> np.ndarray:
-    scene = cv2.resize(skimage.data.astronaut(), (900, 900))
-    lefts = np.abs(np.arange(FRAMES) % 500 - 250)
-    return np.stack([scene[20:500, left : left + 640] for left in lefts])
-
-
-def best_s(run: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def best_s(work: Callable[[], object], repeats: int = 3) -> float:
+    return best_of(repeats, work)[0].seconds
 
 
 def densities(batches: Generator) -> np.ndarray:
@@ -48,9 +36,9 @@ def densities(batches: Generator) -> np.ndarray:
 
 
 def attention(folder: Path) -> None:
-    gpu, cpu, frames = choose_backend("gpu"), choose_backend("cpu"), panning_video()
+    gpu, cpu = choose_backend("gpu"), choose_backend("cpu")
     print(f"Attention at 640x480, on {gpu.name} and {thread_count()} CPU threads, in ms a frame")
-    source, few = ArraySource(frames, 30), 128
+    source, few = ArraySource(np.stack(panning(SHAPE, FRAMES)), 30), 128
     for label, model, target in [
         ("fitted", load_model("fitted"), 0.4),
         ("paper", load_model("paper"), 0.4),
@@ -64,7 +52,7 @@ def attention(folder: Path) -> None:
             f"  {label}: GPU {gpu_ms:.2f} (target {target}), CPU {cpu_ms:.2f}, L1 gap {error:.0e}"
         )
 
-    video = write_video(folder / "pan.mp4", list(frames), rate=30, options={"preset": "veryfast"})
+    video = write_footage(folder / "pan.mp4", SHAPE, FRAMES)
     study, settings = write_study(folder), FitSettings(folds=0)
     for device in ("gpu", "cpu"):
         seconds = best_s(lambda d=device: write_prediction(video, folder / "out.npy", device=d))
@@ -75,5 +63,6 @@ def attention(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["VISATTN_CACHE"] = str(Path(scratch, "cache"))
         attention(Path(scratch))
-    gpu_epitome.main()
+        gpu_epitome.main()

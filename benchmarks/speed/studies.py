@@ -39,4 +39,6 @@ def timings(size: Size, folder: Path) -> Iterator[Timing]:
     yield row("score, four models, report", "command", cost=afresh("score", study, "-o", scores))
     yield row("score again", "command", cost=measure_command("score", study, "-o", scores))
     yield row("fit, five folds", "command", cost=afresh("fit", study, "-o", folder / "model.json"))
-    yield row("score, one's own maps", "API", cost=measure(partial(va.score, study, maps=maps)))
+    for metrics, told in (("all", "every metric"), ("nss-ig", "NSS and gain")):
+        score = partial(va.score, study, maps=maps, settings=va.ScoringSettings(metrics))
+        yield row(f"score one's own maps, {told}", "API", cost=measure(score))

@@ -1,0 +1,51 @@
+"""Predicting on a real clip, against decoding the same file to RGB, side by side in one run."""
+
+import argparse
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import av
+
+import napari_visattn as va
+from benchmarks.floors import decode
+from benchmarks.measuring import best_of
+from napari_visattn.features import dinov2
+
+TARGETS = {"fitted": 3.5, "paper": 6, "deep": 25}
+REPEATS = 5
+
+
+def reencode(source: Path, target: Path) -> int:
+    """Write 640×480 H.264 at CRF 23, and return the number of frames."""
+    with av.open(source) as original, av.open(target, "w") as copy:
+        stream = copy.add_stream("libx264", original.streams.video[0].average_rate, {"crf": "23"})
+        stream.width, stream.height = 640, 480
+        for frame in original.decode(video=0):
+            planes = frame.reformat(640, 480, "yuv420p").to_ndarray()
+            copy.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
+        copy.mux(stream.encode(None))
+        return original.streams.video[0].frames
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=[*TARGETS][: 2 + dinov2.installed()])
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--clip", default="BQMall")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        video, output = Path(folder, "clip.mp4"), Path(folder, "out.npy")
+        frames = reencode(
+            options.data / "gaze" / "xu2017" / "videos" / f"{options.clip}.avi", video
+        )
+        for model in options.models:
+            run = partial(va.write_prediction, video, output, model, device="cpu")
+            runs = [partial(decode, video), partial(run, threads=1), partial(run, threads=2)]
+            costs = best_of(2 if model == "deep" else REPEATS, *runs)
+            floor, one, two = (cost.seconds for cost in costs)
+            print(
+                f"{model}: {1e3 * one / frames:.2f} ms a frame, {one / floor:.1f} times decoding's "
+                f"{1e3 * floor / frames:.2f} (target {TARGETS[model]}); "
+                f"two threads are {one / two:.2f} times as fast (target 1.6)"
+            )
