@@ -3,7 +3,6 @@ from .api.analysis import analyse as analyse
 from .api.analysis import build_study as build_study
 from .api.analysis import check as check
 from .api.attention import predict as predict
-from .api.attention import predict_study as predict_study
 from .api.attention import simulate_gaze as simulate_gaze
 from .api.attention import write_prediction as write_prediction
 from .api.epitomes import learn_epitome as learn_epitome
@@ -11,13 +10,14 @@ from .api.epitomes import map_into_epitome as map_into_epitome
 from .api.epitomes import open_epitome as open_epitome
 from .api.epitomes import save_mosaic as save_mosaic
 from .api.fitting import fit as fit
+from .api.labels import export_labels as export_labels
+from .api.labels import open_labelling as open_labelling
 from .api.recordings import convert_gaze as convert_gaze
 from .api.scenes import classify as classify
 from .api.scenes import compare_classifiers as compare_classifiers
-from .api.scenes import export_scenes as export_scenes
-from .api.scenes import open_labelling as open_labelling
 from .api.scenes import suggest as suggest
 from .api.scoring import score as score
+from .api.study_predictions import predict_study as predict_study
 from .api.viewer import demo as demo
 from .api.viewer import view as view
 from .attention.model_files import load_model as load_model

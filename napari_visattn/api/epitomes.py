@@ -1,5 +1,6 @@
 """Learning epitomes, and mapping images into them, without a window."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +14,23 @@ from napari_visattn.epitome.atlas import Atlas
 from napari_visattn.epitome.model import Epitome
 from napari_visattn.epitome.mosaic import mosaic
 from napari_visattn.epitome.parameters import EpitomeParameters
-from napari_visattn.epitome.store import load_epitome, open_atlas, save_atlas
+from napari_visattn.epitome.store import load_epitome, open_atlas, save_atlas, stored_names
 from napari_visattn.epitome.survey import learn_atlas, map_atlas
 from napari_visattn.errors import VisattnError
-from napari_visattn.media.collection import DEFAULT_INTERVAL_S, Collection, open_collection
+from napari_visattn.media.collection import Collection
+from napari_visattn.media.protection import refuse_images_as_output
 from napari_visattn.progress import Report, finish
+from napari_visattn.scenes.opening import Images, open_as_labelled
+from napari_visattn.scenes.store_location import private_images, stored_boxes
 from napari_visattn.storage import PathLike, refuse_input_as_output, replacing
 
 
 def learn_epitome(
-    images: PathLike | np.ndarray,
+    images: Images,
     output: PathLike | None = None,
     *,
     start: PathLike | Epitome | None = None,
-    interval_s: float = DEFAULT_INTERVAL_S,
+    interval_s: float | None = None,
     device: Device = "auto",
     threads: int | None = None,
     seed: int = 0,
@@ -39,6 +43,7 @@ def learn_epitome(
 
     `settings` are the fields of `EpitomeParameters`, such as `kind`, `area` and `stels`. With
     `start`, learning goes on from that epitome, under its settings. A run that was stopped resumes.
+    Images that are marked private play no part.
     """
     begun = None if start is None else _loaded(start, output)
     parameters = EpitomeParameters.from_dict(
@@ -46,32 +51,32 @@ def learn_epitome(
     )
     backend = choose_backend(device)
     with limit_threads(threads), open_cluster(scheduler, workers) as cluster:
-        collection = _opened(images, interval_s, output, report)
+        collection = _opened(images, interval_s, start, output, report)
         atlas = finish(learn_atlas(collection, parameters, backend, seed, begun, cluster), report)
     if output is not None:
-        save_atlas(atlas, output)
+        finish(save_atlas(atlas, output), report)
     return atlas
 
 
 def map_into_epitome(
-    images: PathLike | np.ndarray,
+    images: Images,
     epitome: PathLike | Epitome,
     output: PathLike | None = None,
     *,
-    interval_s: float = DEFAULT_INTERVAL_S,
+    interval_s: float | None = None,
     device: Device = "auto",
     threads: int | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
     report: Report | None = None,
 ) -> Atlas:
-    """Map images into an epitome, which learns nothing from them."""
+    """Map the images that are not private into an epitome, which learns nothing from them."""
     fixed, backend = _loaded(epitome, output), choose_backend(device)
     with limit_threads(threads), open_cluster(scheduler, workers) as cluster:
-        collection = _opened(images, interval_s, output, report)
+        collection = _opened(images, interval_s, epitome, output, report)
         atlas = finish(map_atlas(fixed, collection, backend, cluster), report)
     if output is not None:
-        save_atlas(atlas, output)
+        finish(save_atlas(atlas, output), report)
     return atlas
 
 
@@ -86,15 +91,22 @@ def open_epitome(
     return finish(open_atlas(path, choose_backend(device), moved_to), report)
 
 
-def save_mosaic(atlas: Atlas, path: PathLike) -> None:
-    """Write the mosaic as a PNG or JPEG file. Images that are marked private are left out."""
+def save_mosaic(atlas: Atlas, path: PathLike, *, blur_faces: bool = True) -> None:
+    """Write the mosaic as a PNG or JPEG file, without private images and with boxes blurred."""
+    # The face detector is slow to import, and only pictures need it.
+    from napari_visattn.scenes.blurring import shareable
 
-    # The label store is slow to import, and only pictures need it.
-    from napari_visattn.scenes.store_location import private_images
-
+    collection = atlas.collection
     check_picture_path(path)
-    _refuse_images_as_output(path, atlas.collection)
-    picture = Image.fromarray(mosaic(atlas, private_images(atlas.collection)).picture)
+    refuse_images_as_output(path, collection)
+    boxes = stored_boxes(collection)
+
+    def read(index: int) -> np.ndarray:
+        drawn = boxes.get(collection.names[index], [])
+        return shareable(collection.image(index), drawn, blur_faces=blur_faces)
+
+    blurred = replace(atlas, collection=collection.retouched(read))
+    picture = Image.fromarray(mosaic(blurred, private_images(collection)).picture)
     with replacing(path) as draft:
         picture.save(draft, quality=92)
 
@@ -114,15 +126,24 @@ def _loaded(epitome: PathLike | Epitome, output: PathLike | None) -> Epitome:
 
 
 def _opened(
-    images: PathLike | np.ndarray, interval_s: float, output: PathLike | None, report: Report | None
+    images: Images,
+    interval_s: float | None,
+    earlier: PathLike | Epitome | None,
+    output: PathLike | None,
+    report: Report | None,
 ) -> Collection:
-    collection = finish(open_collection(images, interval_s=interval_s), report)
+    """Return the images that are not private, once it is clear that `output` will hold no other."""
+    collection = finish(open_as_labelled(images, interval_s), report)
+    private = private_images(collection)
+    if private.all():
+        raise VisattnError(f"Every image of {collection.path or 'the array'} is marked private.")
     if output is not None:
-        _refuse_images_as_output(output, collection)
-    return collection
-
-
-def _refuse_images_as_output(output: PathLike, collection: Collection) -> None:
-    if (source := collection.path) is not None:
-        files = [] if Path(output).is_dir() else collection.names
-        refuse_input_as_output(output, (source / name for name in [".", *files]))
+        refuse_images_as_output(output, collection)
+        if private.any() and earlier is not None and not isinstance(earlier, Epitome):
+            known = collection.indices_of(stored_names(earlier))
+            if private[known[known >= 0]].any():
+                raise VisattnError(
+                    f"{earlier} holds images that have since been marked private: learn it again, "
+                    "or store it again from the viewer."
+                )
+    return collection.subset(np.flatnonzero(~private))

@@ -17,6 +17,16 @@ LabelsOption = Annotated[
 ]
 FeaturesOption = Annotated[
     Features,
-    typer.Option(help="For the method auto: plain needs no download, and deep adds DINOv2."),
+    typer.Option(
+        help="What images are compared by: plain needs no download, and deep adds DINOv2, as auto "
+        "does where it is installed and quick."
+    ),
 ]
-RaterOption = Annotated[str | None, typer.Option(help="Whose labels.", show_default="login name")]
+IntervalOption = Annotated[
+    float | None,
+    typer.Option(help="Seconds between a video's samples.", show_default="as labelled, or 1"),
+]
+BlurFacesOption = Annotated[bool, typer.Option(help="Blur the faces that are detected.")]
+RaterOption = Annotated[
+    str | None, typer.Option(help="Whose saved labels.", show_default="login name")
+]

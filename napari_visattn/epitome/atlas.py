@@ -15,6 +15,7 @@ from napari_visattn.progress import finish
 
 # How much a poor structural fit counts towards a misfit, beside an unusual look.
 STRUCTURE_WEIGHT = 0.3
+BATCH = 8192
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +69,10 @@ class Atlas:
         rows = np.flatnonzero(shown)
         return rows[:: max(-(-len(rows) // at_most), 1)] if at_most else rows
 
+    def rows_of(self, images: np.ndarray) -> np.ndarray:
+        """Return all the rows of these images, in their order."""
+        return (images[:, None] * self.rows_an_image + np.arange(self.rows_an_image)).ravel()
+
     def images_of(self, rows: np.ndarray) -> np.ndarray:
         """Return the images that `rows` belong to, each once, in order of first mention."""
         images = rows // self.rows_an_image
@@ -91,10 +96,14 @@ class Atlas:
     @cached_property
     def misfit(self) -> np.ndarray:
         """How badly each row belongs where it is (rows,), in deviations over the collection."""
-        unlike = self.typical_looks[self.cells]
-        unlike -= self.measurements.looks
+        looks, unlike = self.measurements.looks, np.empty(len(self.cells), np.float32)
+        for start in range(0, len(looks), BATCH):
+            rows = slice(start, start + BATCH)
+            unlike[rows] = np.linalg.norm(
+                self.typical_looks[self.cells[rows]] - looks[rows], axis=1
+            )
         placed = self.rows()
-        terms = np.stack([np.sqrt(np.vecdot(unlike, unlike)), -np.nan_to_num(self.mappings.fit)])
+        terms = np.stack([unlike, -np.nan_to_num(self.mappings.fit)])
         if len(placed):
             terms -= terms[:, placed].mean(axis=1, keepdims=True)
             terms /= terms[:, placed].std(axis=1, keepdims=True) + 1e-6

@@ -38,7 +38,7 @@ class Detail:
 def explain(atlas: Atlas, image: int) -> Detail:
     """Return where an image may lie, and its stels and palette where it does."""
     epitome, parameters = atlas.epitome, atlas.epitome.parameters
-    rows = image * atlas.rows_an_image + np.arange(atlas.rows_an_image)
+    rows = atlas.rows_of(np.array([image]))
     on_grid = position_posterior(epitome, atlas.measurements[rows], CpuBackend()).mean(axis=0)
     posterior = at_centres(epitome, on_grid)
     posterior /= posterior.sum()

@@ -13,9 +13,11 @@ from napari_visattn.epitome.measurements import Measurements
 from napari_visattn.epitome.model import Epitome, Mappings
 from napari_visattn.epitome.search import Placed, Search
 from napari_visattn.epitome.shards import on_workers, over_chunks, shard_rows
-from napari_visattn.progress import Progress, Work
+from napari_visattn.progress import Progress, Work, part
 
 STAGE = "Mapping images"
+# A scheduler holds each shard that it is sent, so a large collection goes in rounds.
+SHARDS_A_ROUND = 128
 
 
 def search_in(epitome: Epitome, backend: Backend) -> Search:
@@ -27,14 +29,17 @@ def map_images(
     epitome: Epitome, measurements: Measurements, backend: Backend, cluster: Cluster = None
 ) -> Work[Mappings]:
     """Find each image's place in the epitome, which stays as it is."""
-    shards = [measurements[rows] for rows in shard_rows(measurements, epitome, backend)]
-    if cluster is not None:
-        work = on_workers(map_shard, epitome, epitome.statistics, shards, backend, cluster, STAGE)
-        return Mappings.joined((yield from work))
-    search, parts = search_in(epitome, backend), []
-    for done, shard in enumerate(shards):
-        yield Progress(STAGE, done, len(shards))
-        parts.append(map_shard(search, shard))
+    shards, parts = shard_rows(measurements, epitome, backend), []
+    if cluster is None:
+        search = search_in(epitome, backend)
+        for rows in shards:
+            yield Progress(STAGE, len(parts), len(shards))
+            parts.append(map_shard(search, measurements[rows]))
+    else:
+        for start in range(0, len(shards), SHARDS_A_ROUND):
+            sent = [measurements[rows] for rows in shards[start : start + SHARDS_A_ROUND]]
+            work = on_workers(map_shard, epitome, epitome.statistics, sent, backend, cluster, STAGE)
+            parts += yield from part(work, start, start + len(sent), len(shards))
     return Mappings.joined(parts)
 
 
@@ -79,7 +84,7 @@ def free_energy_terms(epitome: Epitome, measurements: Measurements, backend: Bac
             parts = _stel_terms(likelihood, placed, backend)
         else:
             parts = _gaussian_terms(likelihood, placed, backend)
-        return np.hstack([backend.download(part).T for part in parts])
+        return np.hstack([backend.download(each).T for each in parts])
 
     found = np.concatenate(over_chunks(terms, measurements, search))
     return np.hstack([found, np.full((len(found), 1), mapping_cost(epitome))])

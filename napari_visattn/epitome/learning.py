@@ -112,10 +112,14 @@ def _e_step_to_host(search: Search, shard: Measurements) -> tuple[Statistics, Ma
     return sums.apply(search.backend.download), mappings
 
 
+def images_a_pass(geometry: Geometry, count: int) -> int:
+    """Return the most that one pass visits, of `count` images."""
+    return math.ceil(max(IMAGES_A_PLACE * geometry.parameters.area, LEAST_SHARE * count))
+
+
 def _visited(geometry: Geometry, count: int, random: np.random.Generator) -> np.ndarray:
     """Return the images of one pass, in its order."""
-    enough = max(IMAGES_A_PLACE * geometry.parameters.area, LEAST_SHARE * count)
-    return random.permutation(count)[: math.ceil(enough)]
+    return random.permutation(count)[: images_a_pass(geometry, count)]
 
 
 def _first_checkpoint(

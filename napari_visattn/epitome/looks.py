@@ -3,6 +3,7 @@
 import math
 
 import cv2
+import numba
 import numpy as np
 
 from napari_visattn.media.resampling import resample
@@ -17,6 +18,7 @@ DIMENSIONS = EDGE_BLOCKS[0] * EDGE_BLOCKS[1] * ORIENTATIONS + BRIGHTNESSES * TIN
 # Colour tells rooms apart, but changes with the light, which edges do not.
 COLOUR_WEIGHT = 0.25
 LINK = 0.85
+BATCH = 8192
 
 
 def looks_of(thumbnails: np.ndarray) -> np.ndarray:
@@ -25,33 +27,42 @@ def looks_of(thumbnails: np.ndarray) -> np.ndarray:
     return np.hstack([_edges(small), COLOUR_WEIGHT * _colours(small)]).astype(np.float32)
 
 
-def blended_in_order(looks: np.ndarray) -> np.ndarray:
-    """Blend each look with those just before and after it, as far as the order means anything.
+def blend_in_order(looks: np.ndarray, order: np.ndarray) -> None:
+    """Blend each look, in place, with those next to it in `order`, as far as that means anything.
 
     Two views of a room may look nothing alike, but the wearer passes from one to the other. Where
     successive images differ as much as any two do, as in a shuffled folder, nothing changes.
     """
     if len(looks) < 3:
-        return looks
-    steps = np.square(np.diff(looks, axis=0)).sum(axis=1)
-    any_two = 2 * looks.var(axis=0).sum() + 1e-12
-    trust = np.clip(4 * (0.9 - steps.mean() / any_two), 0, 1)
-    links = (LINK * trust * np.clip(2 * (1 - steps / any_two), 0, 1)).astype(np.float32)
-    return _blend_along(looks, links)
+        return
+    mean = looks.mean(axis=0, dtype=float)
+    steps, spread = [], 0.0
+    for start in range(0, len(order), BATCH):
+        stretch = looks[order[start : start + BATCH + 1]]
+        steps.append(np.square(np.diff(stretch, axis=0)).sum(axis=1))
+        spread += np.square(stretch[:BATCH] - mean).sum()
+    shares = np.concatenate(steps) / (2 * spread / len(looks) + 1e-12)
+    trust = np.clip(4 * (0.9 - shares.mean()), 0, 1)
+    links = (LINK * trust * np.clip(2 * (1 - shares), 0, 1)).astype(np.float32)
+    blend_along(looks, order, links)
 
 
-def _blend_along(looks: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """Return means in which two images weigh as the product of the links between them."""
-    sums, weights = looks.copy(), np.ones(len(looks), np.float32)
-    for i, link in enumerate(links):
-        sums[i + 1] += link * sums[i]
-        weights[i + 1] += link * weights[i]
-    later, later_weight = np.zeros_like(looks[0]), 0.0
-    for i in range(len(links) - 1, -1, -1):
-        later, later_weight = links[i] * (later + looks[i + 1]), links[i] * (later_weight + 1)
-        sums[i] += later
-        weights[i] += later_weight
-    return sums / weights[:, None]
+def blend_along(looks: np.ndarray, order: np.ndarray, links: np.ndarray) -> None:
+    """Make each look a mean in which two images weigh as the product of the links between them."""
+    weights = np.ones((len(looks), 1), np.float32)
+    for rows in (looks, weights):
+        _sum_along(rows, order, links)
+    looks /= weights
+
+
+@numba.njit(cache=True, nogil=True)
+def _sum_along(rows: np.ndarray, order: np.ndarray, links: np.ndarray) -> None:
+    """Add the earlier rows to each, then the later: the next one's whole, less this one's part."""
+    for at, link in enumerate(links):
+        rows[order[at + 1]] += link * rows[order[at]]
+    for at in range(len(links) - 1, -1, -1):
+        rows[order[at]] *= 1 - links[at] ** 2
+        rows[order[at]] += links[at] * rows[order[at + 1]]
 
 
 def _edges(images: np.ndarray) -> np.ndarray:

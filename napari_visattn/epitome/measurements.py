@@ -1,18 +1,22 @@
 """What an epitome sees of each image."""
 
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 
 from napari_visattn import cache
 from napari_visattn.compute.backend import Backend
+from napari_visattn.compute.prefetch import map_ahead
+from napari_visattn.compute.threads import thread_count
 from napari_visattn.epitome.looks import DIMENSIONS as LOOK_DIMENSIONS
 from napari_visattn.epitome.looks import SHAPE as LOOK_SHAPE
-from napari_visattn.epitome.looks import blended_in_order, looks_of
+from napari_visattn.epitome.looks import blend_in_order, looks_of
 from napari_visattn.epitome.parameters import EpitomeParameters, Shape
 from napari_visattn.features import dinov2
 from napari_visattn.media.collection import Collection
 from napari_visattn.media.resampling import resample
+from napari_visattn.media.rows import Rows
 from napari_visattn.media.timeline import capture_order
 from napari_visattn.progress import Progress, Work, finish
 
@@ -27,8 +31,8 @@ DEEP_LEVELS_PER_UNIT = 11
 class Measurements:
     """Images, or their patches, ready for learning and mapping."""
 
-    values: np.ndarray
-    """uint8 (n, channels, h, w): colours or features."""
+    values: np.ndarray | Rows
+    """uint8 (n, channels, h, w): colours or features. A whole collection's may be on disk."""
     looks: np.ndarray
     """float32 (n, dimensions)."""
 
@@ -85,31 +89,38 @@ def measure_collection(
     """Measure every image, with looks blended along the order of capture."""
     window = window or parameters.window_for(collection.shape[1] / collection.shape[0])
     each, (channels, dimensions) = parameters.patches**2, dimensions_of(parameters)
-    values = np.empty((len(collection) * each, channels, *window), np.uint8)
+    values = Rows((len(collection) * each, channels, *window), np.uint8)
     looks = np.empty((len(collection), dimensions), np.float32)
-    for start in range(0, len(collection), BATCH):
-        yield Progress("Measuring images", start, len(collection))
-        stop = min(start + BATCH, len(collection))
-        batch = collection.subset(np.arange(start, stop))
-        measured = _measure_batch(batch, parameters, window, backend.is_gpu)
-        values[start * each : stop * each], looks[start:stop] = (
-            measured.values,
-            measured.looks[::each],
-        )
-    order = capture_order(collection.times)
-    looks[order] = blended_in_order(looks[order])
-    return Measurements(values, looks.repeat(each, axis=0))
-
-
-def _measure_batch(
-    batch: Collection, parameters: EpitomeParameters, window: Shape, gpu: bool
-) -> Measurements:
-    deep = parameters.kind == "deep"
-    scale = parameters.patches * (dinov2.PATCH_PX if deep else 1)
+    scale = parameters.patches * (dinov2.PATCH_PX if parameters.kind == "deep" else 1)
     shape = window[0] * scale, window[1] * scale
-    if not deep and np.all(np.less_equal(shape, batch.previews.shape[1:3])):
-        return measure(batch.previews, parameters, window)
-    network = deep and dinov2.weights_source()
+    from_previews = parameters.kind != "deep" and np.all(
+        np.less_equal(shape, collection.previews.shape[1:3])
+    )
+
+    def measure_batch(start: int) -> int:
+        stop = min(start + BATCH, len(collection))
+        if from_previews:
+            measured = measure(collection.previews[start:stop], parameters, window)
+        else:
+            batch = collection.subset(np.arange(start, stop))
+            measured = _measure_anew(batch, parameters, window, shape, backend.is_gpu)
+        values[start * each : stop * each] = measured.values[:]
+        looks[start:stop] = measured.looks[::each]
+        return stop
+
+    # Reading and the network have threads of their own, and a video is best read in order.
+    starts, threads = iter(range(0, len(collection), BATCH)), thread_count() if from_previews else 1
+    with closing(map_ahead(measure_batch, starts, threads)) as stops:
+        yield from (Progress("Measuring images", stop, len(collection)) for stop in stops)
+    blend_in_order(looks, capture_order(collection.times))
+    return Measurements(values, looks if each == 1 else looks.repeat(each, axis=0))
+
+
+def _measure_anew(
+    batch: Collection, parameters: EpitomeParameters, window: Shape, shape: Shape, gpu: bool
+) -> Measurements:
+    """Read the images again at `shape`, which is more than their previews hold."""
+    network = parameters.kind == "deep" and dinov2.weights_source()
     key = batch.identity and cache.key("measurements", batch.identity, network, window, shape)
     if key and (stored := cache.load(key)):
         return Measurements(**stored)

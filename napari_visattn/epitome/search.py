@@ -89,7 +89,7 @@ class Search:
 
 def upload_images(chunk: Measurements, backend: Backend) -> Array:
     """Return the measurements on the device, from 0 to 1."""
-    return backend.xp.astype(backend.upload(chunk.values), backend.xp.float32) / 255
+    return backend.xp.astype(backend.upload(chunk.values[:]), backend.xp.float32) / 255
 
 
 def pick(choices: Array, chosen: Array) -> Array:

@@ -7,17 +7,16 @@ import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from napari_visattn.compute.backend import Backend
-from napari_visattn.compute.cluster import Cluster, map_work
+from napari_visattn.compute.cluster import Cluster, map_work, raise_first_error
 from napari_visattn.compute.device import Device, choose_backend
 from napari_visattn.compute.threads import thread_count
 from napari_visattn.epitome.blas import one_blas_thread
 from napari_visattn.epitome.measurements import Measurements
 from napari_visattn.epitome.model import Geometry, Statistics
 from napari_visattn.epitome.search import Search
-from napari_visattn.errors import VisattnError
 from napari_visattn.progress import Progress, Work
 
 T = TypeVar("T")
@@ -35,11 +34,11 @@ def over_chunks(
 ) -> list[T]:
     """Return the result of `function` on each chunk that suits the back end's memory, in order."""
     size = _chunk_size(images, search.geometry, search.backend)
-    chunks = [images[rows] for rows in _slices(len(images), size)]
+    chunks = _slices(len(images), size)
     if search.backend.is_gpu:
-        return list(map(function, chunks))
+        return [function(images[rows]) for rows in chunks]
     with one_blas_thread(), ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(function, chunks))
+        return list(pool.map(lambda rows: function(images[rows]), chunks))
 
 
 def on_workers(
@@ -56,11 +55,7 @@ def on_workers(
     Arrays travel in host memory, both ways.
     """
     task = partial(_task, function, geometry, statistics, "gpu" if backend.is_gpu else "cpu")
-    results = yield from map_work(task, shards, stage, cluster)
-    for result in results:
-        if isinstance(result, VisattnError):
-            raise result
-    return cast(list[T], results)
+    return raise_first_error((yield from map_work(task, shards, stage, cluster)))
 
 
 def _task(

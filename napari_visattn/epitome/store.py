@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_visattn.compute.backend import Backend
 from napari_visattn.epitome.atlas import Atlas
+from napari_visattn.epitome.forgetting import epitome_without
 from napari_visattn.epitome.inference import map_images
 from napari_visattn.epitome.measurements import dimensions_of, measure_collection
 from napari_visattn.epitome.model import Epitome, Geometry, Mappings, Statistics
@@ -16,35 +17,41 @@ from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.epitome.transforms import variants
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.relinking import origin_of, reopen
-from napari_visattn.progress import Work
+from napari_visattn.progress import Progress, Work
 from napari_visattn.storage import PathLike, check_stamp, replacing, stamp
 
 KIND, VERSION = "epitome", 1
 
 
-def save_atlas(atlas: Atlas, path: PathLike) -> None:
-    """Store the epitome, every image's mapping, and how to find the images again."""
+def save_atlas(atlas: Atlas, path: PathLike, hidden: np.ndarray | None = None) -> Work[None]:
+    """Store the epitome, each image's mapping, and how to find the images again.
+
+    The `hidden` images are in neither its names nor its sums.
+    """
     import zarr
 
-    epitome, collection = atlas.epitome, atlas.collection
+    epitome, collection, mappings = atlas.epitome, atlas.collection, atlas.mappings
+    if hidden is not None and np.any(hidden):
+        epitome, shown = (yield from epitome_without(atlas, hidden)), np.flatnonzero(~hidden)
+        collection, mappings = collection.subset(shown), mappings[atlas.rows_of(shown)]
     header = stamp(KIND, VERSION) | {
         "parameters": epitome.parameters.to_dict(),
         "window": epitome.window,
         "history": epitome.history,
         "origin": origin_of(collection, path),
     }
-    listing = {"names": collection.names, "skipped": collection.skipped}
     with replacing(path) as draft:
         root = zarr.create_group(draft, attributes=header)
         for group, arrays in (
             (root.create_group("statistics"), epitome.statistics),
-            (root.create_group("mappings", attributes=listing), atlas.mappings),
+            (root.create_group("mappings", attributes={"names": collection.names}), mappings),
         ):
             for name, array in vars(arrays).items():
                 # CuPy's indices are C's long long, which Zarr knows only by the name int64.
                 data = array.astype(array.dtype.name)
                 # With every chunk written, one that is missing later can only mean damage.
                 group.create_array(name, data=data, config={"write_empty_chunks": True})
+        yield Progress("Storing the epitome", 1, 1)
 
 
 def load_epitome(path: PathLike) -> Epitome:
@@ -71,12 +78,17 @@ def load_epitome(path: PathLike) -> Epitome:
     return Epitome(parameters, geometry.window, statistics, history)
 
 
+def stored_names(path: PathLike) -> list[str]:
+    """Return the images that a stored epitome has mappings of."""
+    with _reading(path) as root:
+        return list(root["mappings"].attrs["names"])
+
+
 def open_atlas(path: PathLike, backend: Backend, moved_to: PathLike | None = None) -> Work[Atlas]:
     """Open a stored epitome with its images, which may have moved. New ones are mapped into it."""
-    epitome = load_epitome(path)
+    epitome, names = load_epitome(path), stored_names(path)
     each = epitome.parameters.patches**2
     with _reading(path) as root:
-        names = list(root["mappings"].attrs["names"])
         stored = _mappings(root, epitome, len(names) * each)
         collection = yield from reopen(root.attrs["origin"], path, moved_to)
     measurements = yield from measure_collection(

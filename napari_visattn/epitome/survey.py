@@ -20,6 +20,7 @@ from napari_visattn.progress import Progress, Work, finish
 from napari_visattn.storage import PathLike
 
 PREVIEW_IMAGES = 160
+HASHED_AT_ONCE = 8192
 
 
 def survey(
@@ -95,11 +96,9 @@ def _run_key(
     backend: Backend,
 ) -> str:
     digest = hashlib.sha256()
-    for array in (
-        measurements.values,
-        measurements.looks,
-        *(start.statistics.arrays if start else ()),
-    ):
+    for at in range(0, len(measurements), HASHED_AT_ONCE):
+        digest.update(measurements.values[at : at + HASHED_AT_ONCE].data)
+    for array in (measurements.looks, *(start.statistics.arrays if start else ())):
         digest.update(np.ascontiguousarray(array).data)
     return cache.key(
         "epitome", digest.hexdigest(), measurements.window, parameters, seed, backend.is_gpu

@@ -1,32 +1,45 @@
 """Short vectors for the images of a collection, whose dot products say how alike they look."""
 
-import zlib
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Literal, TypeAlias, TypeVar
 
 import cv2
 import numpy as np
 
 from napari_visattn import cache
-from napari_visattn.compute.threads import single_threaded_blas, thread_count
+from napari_visattn.compute.prefetch import map_ahead
+from napari_visattn.compute.threads import thread_count
 from napari_visattn.features import dinov2
+from napari_visattn.features.batches import (
+    BATCH_IMAGES,
+    content_order,
+    in_batches,
+    read_images,
+    working_shape,
+)
 from napari_visattn.features.gradients import Edges, Vocabulary, unit
+from napari_visattn.features.projection import Parts, Projection
 from napari_visattn.media.collection import Collection
-from napari_visattn.media.source import Shape
-from napari_visattn.progress import Progress, Work, finish
+from napari_visattn.media.rows import Rows
+from napari_visattn.progress import Progress, Work
+
+T = TypeVar("T")
 
 View: TypeAlias = Literal["gradients", "colour", "DINOv2"]
-Parts: TypeAlias = Sequence[np.ndarray]
-"""Raw descriptions of the same images, each (n, its own length)."""
+Descriptions: TypeAlias = dict[View, Parts]
+Views: TypeAlias = dict[str, np.ndarray]
+"""For each view, (n, d) float16 unit vectors that are centred on the collection."""
 
-REVISION = 1
-PATCHES = 144
+REVISION = 2
 SAMPLE_IMAGES = 1500
 VOCABULARY_IMAGES = 160
-BATCH_IMAGES = 64
-RESUME_IMAGES = 1024
+# Work is cached in stretches that take some seconds, so that a cancelled run resumes.
+STRETCH_IMAGES = 8192
+DEEP_STRETCH_IMAGES = 1024
 DEEP_GRID = (2, 3)
 DIMENSIONS: dict[View, int] = {"gradients": 256, "colour": 64, "DINOv2": 256}
 PART_WEIGHTS: dict[View, tuple[float, ...]] = {
@@ -34,42 +47,26 @@ PART_WEIGHTS: dict[View, tuple[float, ...]] = {
     "colour": (1.0,),
     "DINOv2": (0.3, 0.7),  # class token, pooled patches
 }
-# No direction may vary more than this one does, or day against night would drown all else.
-CAPPED_AXES = 3
 
 
-def content_order(collection: Collection) -> np.ndarray:
-    """Return a shuffle that depends on the pixels alone, so that renaming changes no sample."""
-    return np.argsort([zlib.crc32(each.tobytes()) for each in collection.previews], kind="stable")
+@dataclass(frozen=True)
+class Describer:
+    """How to read a batch of a collection's rows, and to describe what was read."""
+
+    read: Callable[[np.ndarray], np.ndarray]
+    describe: Callable[[np.ndarray], Descriptions]
 
 
-def plain_views(collection: Collection, seed: int = 0) -> Work[dict[str, np.ndarray]]:
-    """Return `gradients` and `colour`: (n, d) float16 unit vectors, centred on the collection."""
-    return _cached(_plain_views(collection, seed), collection, "plain", seed)
+def plain_views(collection: Collection, seed: int = 0) -> Work[Views]:
+    """Return the views `gradients` and `colour`."""
+    stage = "Describing edges and colours"
+    return _views(collection, _plain_describer(collection, seed, stage), stage, "plain", seed)
 
 
-def deep_view(collection: Collection, *, gpu: bool = False) -> Work[dict[str, np.ndarray]]:
-    """Return the view `DINOv2`, in the form of `plain_views`."""
-    return _cached(_deep_view(collection, gpu), collection, "deep", dinov2.weights_source())
-
-
-def _cached(
-    work: Work[dict[str, np.ndarray]], collection: Collection, *settings: object
-) -> Work[dict[str, np.ndarray]]:
-    if collection.identity is None:
-        return (yield from work)
-    key = cache.key("appearance", REVISION, collection.identity, settings)
-    if (views := cache.load(key)) is None:
-        views = yield from work
-        cache.store(key, views)
-    return views
-
-
-def working_shape(shape: Shape) -> Shape:
-    """Return about 144 of DINOv2's patches, in the proportions of `shape` up to 1:3."""
-    aspect = np.clip(shape[1] / shape[0], 1 / 3, 3)
-    rows = round(np.sqrt(PATCHES / aspect))
-    return rows * dinov2.PATCH_PX, round(PATCHES / rows) * dinov2.PATCH_PX
+def deep_view(collection: Collection, *, gpu: bool = False) -> Work[Views]:
+    """Return the view `DINOv2`."""
+    stage, network = "Reducing DINOv2's features", dinov2.weights_source()
+    return _views(collection, _deep_describer(collection, gpu), stage, "deep", network)
 
 
 def colour_histograms(image: np.ndarray) -> np.ndarray:
@@ -80,63 +77,70 @@ def colour_histograms(image: np.ndarray) -> np.ndarray:
     return unit(np.sqrt(counts).ravel())
 
 
-@dataclass(frozen=True)
-class Projection:
-    """The principal axes of a view's weighted parts."""
-
-    means: Parts
-    weights: Sequence[float]
-    axes: np.ndarray
-
-    @classmethod
-    def fit(cls, view: View, parts: Parts) -> Self:
-        """Find the axes from a sample of images."""
-        draft = cls([part.mean(axis=0) for part in parts], PART_WEIGHTS[view], np.empty(0))
-        joined = draft._join(parts)
-        variances, vectors = np.linalg.eigh(joined @ joined.T)
-        variances = np.maximum(variances[::-1][: DIMENSIONS[view]], 1e-3)
-        cap = variances[min(CAPPED_AXES, len(variances)) - 1]
-        # Among a handful of images the first axes are all that there is to tell them apart.
-        scales = np.sqrt(np.minimum(variances, max(cap, variances[0] / 9))) / variances
-        axes = joined.T @ (vectors[:, ::-1][:, : len(variances)] * scales)
-        return cls(draft.means, draft.weights, axes)
-
-    def __call__(self, parts: Parts) -> np.ndarray:
-        """Return float16 unit vectors."""
-        return unit(self._join(parts) @ self.axes).astype(np.float16)
-
-    def _join(self, parts: Parts) -> np.ndarray:
-        # Rounding noise among identical images must not be blown up to unit length.
-        centred = [np.round(part - mean, 5) for part, mean in zip(parts, self.means, strict=True)]
-        return np.hstack([w**0.5 * unit(c) for w, c in zip(self.weights, centred, strict=True)])
-
-
-def read_images(collection: Collection, indices: np.ndarray) -> np.ndarray:
-    """Return these images at the working size, in the order given."""
-    # Rising order lets a video be decoded without seeking back.
-    rising = np.argsort(indices)
-    images = finish(collection.thumbnails(working_shape(collection.shape), indices[rising]))
-    return images[np.argsort(rising)]
+def _views(
+    collection: Collection, preparation: Work[Describer], stage: str, *settings: object
+) -> Work[Views]:
+    """Fit the axes to a sample, then stream the rest through them, as far as it is not cached."""
+    count, identity, shuffled = len(collection), collection.identity, content_order(collection)
+    shuffled[SAMPLE_IMAGES:].sort()
+    starts = [0, *range(SAMPLE_IMAGES, count, STRETCH_IMAGES)]
+    views: Views = {}
+    describer = None
+    for start, stop in pairwise([*starts, count]):
+        key = cache.key("appearance", REVISION, identity, settings, start, stop)
+        found = cache.load(key) if identity else None
+        if found is None:
+            if describer is None:
+                describer = yield from preparation
+                step = Progress(stage, 0, count)
+                project, found = yield from _fitted(describer, shuffled[:SAMPLE_IMAGES], step)
+            if start:
+                step = Progress(stage, start, count)
+                batches = yield from _described(describer, shuffled[start:stop], project, step)
+                found = {view: np.concatenate([b[view] for b in batches]) for view in batches[0]}
+            assert found is not None
+            if identity:
+                cache.store(key, found)
+        for view, vectors in found.items():
+            if view not in views:
+                views[view] = np.empty((count, vectors.shape[1]), np.float16)
+            views[view][shuffled[start:stop]] = vectors
+    return views
 
 
-def in_batches(
-    describe: Callable[[np.ndarray], np.ndarray], collection: Collection, stage: str
-) -> Work[np.ndarray]:
-    """Return `describe` of every image at the working size, stacked."""
-    rows, indices = [], np.arange(len(collection))
-    for start in range(0, len(collection), BATCH_IMAGES):
-        yield Progress(stage, start, len(collection))
-        rows += _on_threads(
-            describe, read_images(collection, indices[start : start + BATCH_IMAGES])
-        )
-    return np.stack(rows)
+def _fitted(
+    describer: Describer, sample: np.ndarray, step: Progress
+) -> Work[tuple[Callable[[Descriptions], Views], Views]]:
+    """Return the projection that suits a sample, and the sample's own views."""
+    batches = yield from _described(describer, sample, lambda raw: raw, step)
+    raw = {
+        view: [np.concatenate(part) for part in zip(*(b[view] for b in batches), strict=True)]
+        for view in batches[0]
+    }
+    axes = {view: Projection.fit(raw[view], PART_WEIGHTS[view], DIMENSIONS[view]) for view in raw}
+
+    def project(raw: Descriptions) -> Views:
+        return {view: axes[view](parts) for view, parts in raw.items()}
+
+    return project, project(raw)
 
 
-def _plain_views(collection: Collection, seed: int) -> Work[dict[str, np.ndarray]]:
-    stage, count = "Describing edges and colours", len(collection)
-    yield Progress(stage, 0, count)
-    shuffled = content_order(collection)
-    examples = read_images(collection, shuffled[:VOCABULARY_IMAGES])
+def _described(
+    describer: Describer, rows: np.ndarray, then: Callable[[Descriptions], T], step: Progress
+) -> Work[list[T]]:
+    """Return `then` of each batch's descriptions, counting on from `step`."""
+    found: list[T] = []
+    batches = in_batches(lambda batch: then(describer.describe(batch)), describer.read, rows)
+    with closing(batches):
+        for batch in batches:
+            yield replace(step, done=step.done + len(found) * BATCH_IMAGES)
+            found.append(batch)
+    return found
+
+
+def _plain_describer(collection: Collection, seed: int, stage: str) -> Work[Describer]:
+    yield Progress(stage, 0, len(collection))
+    examples = read_images(collection, content_order(collection)[:VOCABULARY_IMAGES])
 
     def learn(signed: bool) -> Vocabulary:
         return Vocabulary.learn(examples, signed=signed, seed=seed)
@@ -145,67 +149,37 @@ def _plain_views(collection: Collection, seed: int) -> Work[dict[str, np.ndarray
         edges = Edges.of(image)
         return [edges.layout(), *(v.encode(edges) for v in vocabularies), colour_histograms(image)]
 
-    def read(indices: np.ndarray) -> dict[View, Parts]:
-        rows = _on_threads(encode, read_images(collection, indices))
-        *gradients, colour = map(np.stack, zip(*rows, strict=True))
+    def describe(images: np.ndarray) -> Descriptions:
+        *gradients, colour = map(np.stack, zip(*map(encode, images), strict=True))
         return {"gradients": gradients, "colour": [colour]}
 
-    vocabularies = _on_threads(learn, [False, True])
-    return (yield from _project_all(read, shuffled, stage))
+    vocabularies = list(map_ahead(learn, iter([False, True]), thread_count()))
+    return Describer(partial(read_images, collection), describe)
 
 
-def _on_threads(function: Callable, items: Sequence | np.ndarray) -> list:
-    with single_threaded_blas(), ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(function, items))
-
-
-def _project_all(
-    read: Callable[[np.ndarray], dict[View, Parts]], shuffled: np.ndarray, stage: str
-) -> Work[dict[str, np.ndarray]]:
-    """Fit the axes to the first images of the shuffle, then stream the rest through them."""
-    sample, rest = shuffled[:SAMPLE_IMAGES], np.sort(shuffled[SAMPLE_IMAGES:])
-    batches = []
-    for start in range(0, len(sample), BATCH_IMAGES):
-        batches.append(read(sample[start : start + BATCH_IMAGES]))
-        yield Progress(stage, start, len(shuffled))
-    projections, vectors = {}, {}
-    for view in batches[0]:
-        parts = [np.concatenate(each) for each in zip(*(b[view] for b in batches), strict=True)]
-        projections[view] = Projection.fit(view, parts)
-        vectors[view] = np.empty((len(shuffled), projections[view].axes.shape[1]), np.float16)
-        vectors[view][sample] = projections[view](parts)
-    for start in range(0, len(rest), BATCH_IMAGES):
-        indices = rest[start : start + BATCH_IMAGES]
-        for view, raw in read(indices).items():
-            vectors[view][indices] = projections[view](raw)
-        yield Progress(stage, len(sample) + start, len(shuffled))
-    return {str(view): each for view, each in vectors.items()}
-
-
-def _deep_view(collection: Collection, gpu: bool) -> Work[dict[str, np.ndarray]]:
-    stage, count = "Describing with DINOv2", len(collection)
-    pooled = np.empty((count, 1 + np.prod(DEEP_GRID), dinov2.DIMENSIONS), np.float16)
-    # The network is the slow part, so each stretch is cached: a cancelled run resumes, and a
-    # collection that grew by a day costs only that day.
-    for start in range(0, count, RESUME_IMAGES):
-        stretch = np.arange(start, min(start + RESUME_IMAGES, count))
+def _deep_describer(collection: Collection, gpu: bool) -> Work[Describer]:
+    count, shape = len(collection), working_shape(collection.shape)
+    pooled = Rows((count, 1 + DEEP_GRID[0] * DEEP_GRID[1], dinov2.DIMENSIONS), np.float16)
+    # These stretches do not depend on the sample, so a collection that grew by a day sends only
+    # that day through the network.
+    for start in range(0, count, DEEP_STRETCH_IMAGES):
+        stretch = np.arange(start, min(start + DEEP_STRETCH_IMAGES, count))
         identity = collection.subset(stretch).identity
-        shape = working_shape(collection.shape)
         key = cache.key("pooled", REVISION, identity, shape, dinov2.weights_source())
         if identity and (found := cache.load(key)):
             pooled[stretch] = found["pooled"]
             continue
         for indices in np.array_split(stretch, -(-len(stretch) // (256 if gpu else 16))):
-            yield Progress(stage, int(indices[0]), count)
+            yield Progress("Describing with DINOv2", int(indices[0]), count)
             pooled[indices] = _pooled_tokens(read_images(collection, indices), gpu)
         if identity:
             cache.store(key, {"pooled": pooled[stretch]})
 
-    def read(indices: np.ndarray) -> dict[View, Parts]:
-        tokens = pooled[indices].astype(np.float32)
-        return {"DINOv2": [tokens[:, 0], tokens[:, 1:].reshape(len(indices), -1)]}
+    def describe(tokens: np.ndarray) -> Descriptions:
+        tokens = tokens.astype(np.float32)
+        return {"DINOv2": [tokens[:, 0], tokens[:, 1:].reshape(len(tokens), -1)]}
 
-    return (yield from _project_all(read, content_order(collection), "Reducing DINOv2's features"))
+    return Describer(pooled.__getitem__, describe)
 
 
 def _pooled_tokens(images: np.ndarray, gpu: bool) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Descriptions of an image's edges that need no download and survive a change of light."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import cv2
@@ -8,13 +9,24 @@ import numba
 import numpy as np
 
 ORIENTATIONS = 8
+DIRECTIONS = 2 * ORIENTATIONS
 CELL_SIZES_PX = (4, 7)
 LAYOUT_CELL_PX = 14
 CELLS_A_SIDE = 4
+PATCH_ROW = CELLS_A_SIDE * ORIENTATIONS
+PATCH_LENGTH = CELLS_A_SIDE * PATCH_ROW
 WORDS = 64
+LEARNED_PATCHES = 20_000
 REDUCED_DIMENSIONS = 48
 # Height in the picture says more about a place than left or right, which a turned head changes.
 POSITION_WEIGHTS = (1.5, 0.7)
+# On a log scale, a gain in light is an offset, which gradients do not see.
+LOG_LEVELS = 60 * np.log(np.arange(256, dtype=np.float32) + 12)
+
+# From 16 directions to 8 bins: opposite directions are added, or adjacent ones.
+_EACH = np.eye(DIRECTIONS, dtype=np.float32)
+_UNSIGNED = _EACH[:, :ORIENTATIONS] + _EACH[:, ORIENTATIONS:]
+_SIGNED = (_EACH + (np.roll(_EACH, 1, axis=0) + np.roll(_EACH, -1, axis=0)) / 2)[:, ::2].copy()
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -25,24 +37,25 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Edges:
-    """The strength of an image's gradient against its surroundings, and its angle in turns."""
+    """An image's gradients, each weighed against its surroundings."""
 
-    strength: np.ndarray
-    turns: np.ndarray
+    histograms: dict[int, np.ndarray]
+    """For each size of cell in pixels, (rows, columns, 16) sums by direction."""
 
     @classmethod
     def of(cls, image: np.ndarray) -> Self:
-        """Measure (height, width, 3) uint8 on a log scale, where a gain in light is an offset."""
-        grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
-        grey = cv2.GaussianBlur(60 * np.log(grey + 12), (0, 0), 0.7)
+        """Measure (height, width, 3) uint8."""
+        grey = cv2.LUT(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), LOG_LEVELS)
+        grey = cv2.GaussianBlur(grey, (0, 0), 0.7)
         across, down = (cv2.Sobel(grey, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1)))
         size, radians = cv2.cartToPolar(across, down)
-        return cls(size / (cv2.blur(size, (9, 9)) + 2), radians / np.float32(2 * np.pi))
+        strength = size / (cv2.blur(size, (9, 9)) + 2)
+        bins = radians * np.float32(DIRECTIONS / (2 * np.pi))
+        return cls({px: _histograms(strength, bins, px) for px in (*CELL_SIZES_PX, LAYOUT_CELL_PX)})
 
     def cells(self, size_px: int, *, signed: bool) -> np.ndarray:
         """Return (rows, columns, 8) histograms. Unsigned, dark on light equals light on dark."""
-        bins = self.turns * np.float32(ORIENTATIONS * (1 if signed else 2))
-        return _histograms(self.strength, bins, size_px)
+        return self.histograms[size_px] @ (_SIGNED if signed else _UNSIGNED)
 
     def layout(self) -> np.ndarray:
         """Return where edges of each orientation lie, as one unit vector."""
@@ -50,44 +63,68 @@ class Edges:
 
     def patches(self, *, signed: bool) -> tuple[np.ndarray, np.ndarray]:
         """Return dense RootSIFT-like descriptors (n, 128), and their places within ±0.5 (n, 2)."""
-        descriptors, places = [], []
-        for size_px in CELL_SIZES_PX:
-            windows = np.lib.stride_tricks.sliding_window_view(
-                self.cells(size_px, signed=signed), (CELLS_A_SIDE, CELLS_A_SIDE, ORIENTATIONS)
-            )
-            grid = windows.shape[:2]
-            descriptors.append(windows.reshape(grid[0] * grid[1], -1))
-            places.append((np.indices(grid).reshape(2, -1).T + 0.5) / grid - 0.5)
-        joined = np.concatenate(descriptors)
-        joined /= joined.sum(axis=1, keepdims=True) + 1
-        return np.sqrt(joined), np.concatenate(places, dtype=np.float32)
+        grids = [self.cells(size_px, signed=signed) for size_px in CELL_SIZES_PX]
+        places = [_patch_places(*cells.shape[:2]) for cells in grids]
+        descriptors, start = np.empty((sum(map(len, places)), PATCH_LENGTH), np.float32), 0
+        for cells, where in zip(grids, places, strict=True):
+            _root_patches(cells.reshape(len(cells), -1), descriptors[start:])
+            start += len(where)
+        return descriptors, np.concatenate(places)
+
+
+@cache
+def _patch_places(rows: int, columns: int) -> np.ndarray:
+    grid = rows - CELLS_A_SIDE + 1, columns - CELLS_A_SIDE + 1
+    return ((np.indices(grid).reshape(2, -1).T + 0.5) / grid - 0.5).astype(np.float32)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _histograms(strength: np.ndarray, bins: np.ndarray, size_px: int) -> np.ndarray:
-    """Share each pixel between its two nearest orientations and four nearest cells."""
+    """Share each pixel between its two nearest directions and four nearest cells."""
     height, width = strength.shape
     rows, columns = height // size_px, width // size_px
-    cells = np.zeros((rows + 2, columns + 2, ORIENTATIONS), np.float32)
-    across = ((np.arange(width) + 0.5) * columns / width + 0.5).astype(np.float32)
-    line = np.empty((columns + 2, ORIENTATIONS), np.float32)
+    across = (np.arange(width) + 0.5) * columns / width + 0.5
+    # Unsigned indices spare Numba its check for negative ones, which would double the time.
+    starts, rights = (
+        (DIRECTIONS * np.floor(across)).astype(np.uint32),
+        across.astype(np.float32) % 1,
+    )
+    cells = np.zeros((rows + 2, (columns + 2) * DIRECTIONS), np.float32)
+    line = np.zeros(cells.shape[1], np.float32)
     for y in range(height):
-        line[:] = 0
         for x in range(width):
-            column, low = int(across[x]), int(bins[y, x])
-            right = across[x] - column
-            upper = strength[y, x] * (bins[y, x] - low)
+            whole = np.uint32(bins[y, x])
+            upper = strength[y, x] * (bins[y, x] - np.float32(whole))
             lower = strength[y, x] - upper
-            low, high = low % ORIENTATIONS, (low + 1) % ORIENTATIONS
-            line[column, low] += lower * (1 - right)
-            line[column, high] += upper * (1 - right)
-            line[column + 1, low] += lower * right
-            line[column + 1, high] += upper * right
-        down = (y + 0.5) * rows / height + 0.5
-        row = int(down)
-        cells[row] += line * np.float32(1 - (down - row))
-        cells[row + 1] += line * np.float32(down - row)
-    return cells[1:-1, 1:-1] / np.float32(size_px**2)
+            for direction, amount in ((whole, lower), (np.uint32(whole + 1), upper)):
+                left = starts[x] + direction % np.uint32(DIRECTIONS)
+                line[left] += amount - amount * rights[x]
+                line[left + np.uint32(DIRECTIONS)] += amount * rights[x]
+        row, below = divmod((y + 0.5) * rows / height + 0.5, 1)
+        for at, share in ((int(row), 1 - below), (int(row) + 1, below)):
+            into, weight = cells[at], np.float32(share / size_px**2)
+            for entry in range(len(line)):
+                into[entry] += weight * line[entry]
+        line[:] = 0
+    return cells.reshape(rows + 2, columns + 2, DIRECTIONS)[1:-1, 1:-1]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _root_patches(cells: np.ndarray, patches: np.ndarray) -> None:
+    """Fill rows with the roots of each 4×4 window's shares, from (rows, columns × 8) cells."""
+    roots, count = np.sqrt(cells), 0
+    for top in range(len(cells) - CELLS_A_SIDE + 1):
+        band = cells[top : top + CELLS_A_SIDE].sum(axis=0)
+        for left in range(0, len(band) - PATCH_ROW + 1, ORIENTATIONS):
+            total = np.float32(1)
+            for entry in range(PATCH_ROW):
+                total += band[np.uint64(left + entry)]
+            scale = np.float32(1) / np.sqrt(total)
+            for row in range(CELLS_A_SIDE):
+                for entry in range(PATCH_ROW):
+                    root = roots[np.uint64(top + row), np.uint64(left + entry)]
+                    patches[count, row * PATCH_ROW + entry] = scale * root
+            count += 1
 
 
 @dataclass(frozen=True)
@@ -105,21 +142,21 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, images: np.ndarray, *, signed: bool, seed: int) -> Self:
-        """Learn from about 20,000 patches of these images."""
+        """Learn from a sample of these images' patches."""
         from sklearn.cluster import kmeans_plusplus
 
         random = np.random.default_rng(seed)
         descriptors, places = [], []
         for image in images:
             patches, where = Edges.of(image).patches(signed=signed)
-            chosen = random.permutation(len(patches))[: 20_000 // len(images)]
+            chosen = random.permutation(len(patches))[: LEARNED_PATCHES // len(images)]
             descriptors.append(patches[chosen])
             places.append(where[chosen])
         sample = np.concatenate(descriptors)
         variances, axes = np.linalg.eigh(np.cov(sample.T))
         # Half whitening: full whitening would raise noise to the level of structure.
         axes = (axes / np.maximum(variances, 1e-9) ** 0.25)[:, -REDUCED_DIMENSIONS:]
-        draft = cls(signed, sample.mean(axis=0), axes.astype(np.float32), np.empty(0))
+        draft = cls(signed, sample.mean(axis=0), axes.astype(np.float32, order="C"), np.empty(0))
         points = draft._points(sample, np.concatenate(places))
         words, _ = kmeans_plusplus(points[::4], WORDS, random_state=seed)
         for _ in range(15):
@@ -134,13 +171,48 @@ class Vocabulary:
         return unit(unit(np.sign(residuals) * np.sqrt(np.abs(residuals))).ravel())
 
     def _points(self, descriptors: np.ndarray, places: np.ndarray) -> np.ndarray:
-        points = unit(descriptors @ self.axes - self.mean @ self.axes)
-        if self.signed:
-            return points
-        return np.hstack([points, places * np.array(POSITION_WEIGHTS, np.float32)])
+        places = places * np.array(POSITION_WEIGHTS, np.float32)
+        kept = 0 if self.signed else 2
+        return _unit_beside(descriptors @ self.axes, self.mean @ self.axes, places, kept)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _unit_beside(
+    vectors: np.ndarray, centre: np.ndarray, places: np.ndarray, kept: int
+) -> np.ndarray:
+    """Return `unit(vectors - centre)`, followed by the first `kept` columns of `places`."""
+    points = np.empty((len(vectors), REDUCED_DIMENSIONS + kept), np.float32)
+    for row in range(len(points)):
+        total = np.float32(0)
+        for axis in range(REDUCED_DIMENSIONS):
+            total += (vectors[row, axis] - centre[axis]) ** 2
+        scale = np.float32(1) / max(np.sqrt(total), np.float32(1e-6))
+        for axis in range(len(centre)):
+            points[row, axis] = (vectors[row, axis] - centre[axis]) * scale
+        for axis in range(kept):
+            points[row, REDUCED_DIMENSIONS + axis] = places[row, axis]
+    return points
 
 
 def _sums_by_word(points: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    nearest = (points @ words.T - 0.5 * (words**2).sum(axis=1)).argmax(axis=1)
-    members = np.eye(len(words), dtype=np.float32)[nearest]
-    return members.T @ points, np.bincount(nearest, minlength=len(words))[:, None].astype("f4")
+    """Return the sum (words, d) and the number (words, 1) of the points nearest to each word."""
+    return _add_to_nearest(points, words @ points.T, np.vecdot(words, words) / 2)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _add_to_nearest(
+    points: np.ndarray, products: np.ndarray, half_norms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    best, nearest = products[0] - half_norms[0], np.zeros(len(points), np.uint32)
+    for word in range(1, len(products)):
+        for point in range(len(points)):
+            closeness = products[word, point] - half_norms[word]
+            nearest[point] = np.uint32(word) if closeness > best[point] else nearest[point]
+            best[point] = max(closeness, best[point])
+    sums = np.zeros((len(products), points.shape[1]), np.float32)
+    counts = np.zeros((len(products), 1), np.float32)
+    for point, word in enumerate(nearest):
+        counts[word, 0] += 1
+        for axis in range(points.shape[1]):
+            sums[word, axis] += points[point, axis]
+    return sums, counts

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from napari_visattn.features.appearance import content_order, in_batches, read_images
+from napari_visattn.features.batches import content_order, describe_each, read_images
 from napari_visattn.media.collection import Collection
 from napari_visattn.progress import Progress, Work
 
@@ -38,4 +38,4 @@ def sift_words(collection: Collection, seed: int = 0) -> Work[np.ndarray]:
         closeness = dense_sift(image) @ words.T - 0.5 * (words**2).sum(axis=1)
         return closeness.argmax(axis=2).astype(np.uint8)
 
-    return (yield from in_batches(nearest, collection, STAGE))
+    return (yield from describe_each(nearest, collection, STAGE))

@@ -1,11 +1,13 @@
 """How well two raters agree."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from napari_visattn.errors import VisattnError
+from napari_visattn.media.collection import Collection
 from napari_visattn.scenes.history import Label
 
 
@@ -29,6 +31,21 @@ class Agreement:
             return "These raters have no labelled image in common."
         kappa = "undefined" if np.isnan(self.kappa) else f"{self.kappa:.2f}"
         return f"They agree on {self.observed:.0%} of {self.count:,} images; kappa is {kappa}."
+
+
+def refuse_unknown_raters(
+    wanted: Iterable[str], raters: Sequence[str], collection: Collection
+) -> None:
+    """Stop unless each rater that is `wanted` is among those with labels."""
+    for rater in wanted:
+        if rater not in raters:
+            hint = (
+                f"those who have are {', '.join(raters)}"
+                if raters
+                else "label some in the viewer, or import a table of file,label"
+            )
+            where = collection.path or "the array"
+            raise VisattnError(f"{rater} has no labels on {where}: {hint}.")
 
 
 def compare_raters(

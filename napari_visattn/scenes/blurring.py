@@ -34,11 +34,15 @@ def blur(image: np.ndarray, boxes: Iterable[Box]) -> np.ndarray:
     return image
 
 
+def shareable(image: np.ndarray, boxes: Iterable[Box], *, blur_faces: bool = True) -> np.ndarray:
+    """Return an image as it is exported. The `boxes` that a person drew are always blurred."""
+    return blur(image, [*boxes, *(face_boxes(image) if blur_faces else [])])
+
+
 def shareable_image(labelling: Labelling, index: int, *, blur_faces: bool = True) -> np.ndarray:
-    """Return an image as it is exported. Boxes that a person drew are always blurred."""
-    image = labelling.collection.image(index)
+    """Return one of the collection's images as it is exported."""
     boxes = labelling.store.boxes(labelling.collection.names[index])
-    return blur(image, boxes + (face_boxes(image) if blur_faces else []))
+    return shareable(labelling.collection.image(index), boxes, blur_faces=blur_faces)
 
 
 def export_images(

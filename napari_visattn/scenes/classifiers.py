@@ -9,7 +9,7 @@ import numpy as np
 from napari_visattn.compute.backend import Backend
 from napari_visattn.epitome.parameters import Kind
 from napari_visattn.errors import VisattnError
-from napari_visattn.features.appearance import content_order, in_batches
+from napari_visattn.features.batches import content_order, describe_each
 from napari_visattn.features.gist import gist
 from napari_visattn.features.sift_words import sift_words
 from napari_visattn.media.collection import Collection
@@ -92,7 +92,7 @@ class Classifiers:
 
         if method == "gmm":
             gists = yield from self._once(
-                "gist", lambda: in_batches(gist, self.collection, "Gists")
+                "gist", lambda: describe_each(gist, self.collection, "Gists")
             )
             return baselines.gaussian_mixtures(gists, rows, labels, self.seed)
         words = yield from self._once("words", lambda: sift_words(self.collection, self.seed))

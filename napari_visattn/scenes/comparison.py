@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,11 +9,11 @@ import pandas as pd
 from napari_visattn.compute.backend import Backend
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.collection import Collection
+from napari_visattn.pages import write_page
 from napari_visattn.progress import Progress, Work, finish
 from napari_visattn.scenes.classifiers import Classifiers
 from napari_visattn.scenes.methods import Features, Method
-from napari_visattn.scenes.pages import write_page
-from napari_visattn.storage import PathLike
+from napari_visattn.storage import PathLike, replacing_together
 from napari_visattn.tables.writing import write_table
 
 FEWEST_A_CLASS = 4
@@ -41,17 +40,30 @@ class Comparison:
     tested: int
     left_out: list[str]
 
+    @property
+    def classes(self) -> list[str]:
+        """The classes that were compared, in the order of the matrices."""
+        return list(next(iter(self.confusion.values())).index)
+
+    @property
+    def summary(self) -> str:
+        """What was compared, in a sentence or two."""
+        plan = (
+            f"{len(self.classes)} classes. Each random split ({self.splits} in all) trains on "
+            f"{self.trained:,} images and tests on {self.tested:,} others."
+        )
+        few = ", ".join(self.left_out)
+        return f"{plan} Left out for having under {FEWEST_A_CLASS} images: {few}." if few else plan
+
     def save(self, folder: PathLike) -> None:
         """Write `accuracy.csv`, `confusion.csv` and `report.html`."""
-        accuracy, confusion, report = (Path(folder) / name for name in FILES)
-        write_table(self.accuracy.round(2), accuracy)
         cells = pd.concat({name: each.stack() for name, each in self.confusion.items()})
-        write_table(
-            cells.rename_axis(["method", "label", "predicted"]).reset_index(name="images"),
-            confusion,
-        )
-        classes = list(next(iter(self.confusion.values())).index)
-        write_page("comparison.html", report, classes=classes, **vars(self))
+        cells = cells.rename_axis(["method", "label", "predicted"]).reset_index(name="images")
+        with replacing_together(folder) as drafts:
+            accuracy, confusion, report = (drafts / name for name in FILES)
+            write_table(self.accuracy.round(2), accuracy)
+            write_table(cells, confusion)
+            write_page("scenes/templates/comparison.html", report, result=self, title=self.title)
 
 
 def compare(

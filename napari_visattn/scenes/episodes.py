@@ -9,6 +9,8 @@ from napari_visattn.media.timeline import pauses
 
 # The squared error that a boundary must save, where an image's about the collection's mean is 1.
 SPLIT_COST = 1.7
+# Images without times are one long stretch, which is split in pieces to bound the memory.
+LONGEST_STRETCH = 50_000
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ def find_starts(order: np.ndarray, times: np.ndarray, features: np.ndarray | Non
     """Return which images start an episode: after a break, or where the picture changes."""
     is_start = np.zeros(len(order), bool)
     for stretch in np.split(order, 1 + np.flatnonzero(breaks(times[order]))):
-        is_start[stretch[0 if features is None else _change_points(features[stretch])]] = True
+        for piece in np.array_split(stretch, 1 + len(stretch) // LONGEST_STRETCH):
+            is_start[piece[0 if features is None else _change_points(features[piece])]] = True
     return is_start
 
 

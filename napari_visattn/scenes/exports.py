@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.media.collection import Collection
+from napari_visattn.media.protection import refuse_images_as_output
 from napari_visattn.media.timeline import durations_s
+from napari_visattn.progress import Progress, Work
 from napari_visattn.scenes.episodes import breaks
 from napari_visattn.scenes.history import Label
 from napari_visattn.scenes.importing import PREDICTED
@@ -83,29 +84,33 @@ def refuse_own_labels(path: Path) -> None:
 
 def export_labels(
     labelling: Labelling, path: PathLike, predictions: Predictions | None = None
-) -> None:
+) -> Work[None]:
     """Write a row an image: its label, with the source, rater and time, and its episode."""
-    _write(image_table(labelling, predictions).drop(columns="interval"), labelling, path)
+    images = image_table(labelling, predictions)
+    yield from _write(images.drop(columns="interval"), labelling, path)
 
 
 def export_intervals(
     labelling: Labelling, path: PathLike, predictions: Predictions | None = None
-) -> None:
+) -> Work[None]:
     """Write a row for each unbroken run of one class."""
-    _write(intervals(image_table(labelling, predictions)), labelling, path)
+    yield from _write(intervals(image_table(labelling, predictions)), labelling, path)
 
 
 def export_time_by_day(
     labelling: Labelling, path: PathLike, predictions: Predictions | None = None
-) -> None:
+) -> Work[None]:
     """Write the time spent in each class on each day."""
     images = image_table(labelling, predictions)
-    _write(time_by_day(images, dated=labelling.collection.dated), labelling, path)
+    yield from _write(time_by_day(images, dated=labelling.collection.dated), labelling, path)
 
 
-def export_disagreements(labelling: Labelling, path: PathLike, first: str, second: str) -> None:
+def export_disagreements(
+    labelling: Labelling, path: PathLike, first: str, second: str
+) -> Work[None]:
     """Write the images on which two raters differ: `file`, and each one's class."""
-    _write(labelling.agreement(first, second).disagreements.drop(columns="index"), labelling, path)
+    differing = labelling.agreement(first, second).disagreements
+    yield from _write(differing.drop(columns="index"), labelling, path)
 
 
 def refuse_own_files(labelling: Labelling, output: PathLike) -> None:
@@ -114,22 +119,15 @@ def refuse_own_files(labelling: Labelling, output: PathLike) -> None:
     refuse_images_as_output(output, labelling.collection)
 
 
-def refuse_images_as_output(output: PathLike, collection: Collection) -> None:
-    """Stop if writing `output` would replace the collection's video or one of its images."""
-    if collection.path is not None:
-        name = Path(output).name.casefold()
-        namesakes = (file for file in collection.names if file.casefold().endswith(name))
-        refuse_input_as_output(output, [collection.path, *(collection.path / f for f in namesakes)])
-
-
 def _labelled(images: pd.DataFrame) -> pd.DataFrame:
     return images.assign(is_predicted=images["source"] == PREDICTED)[images["label"] != ""]
 
 
-def _write(table: pd.DataFrame, labelling: Labelling, path: PathLike) -> None:
+def _write(table: pd.DataFrame, labelling: Labelling, path: PathLike) -> Work[None]:
     refuse_own_files(labelling, path)
     if not labelling.collection.dated:
         clocks = table.select_dtypes("datetime").columns
         seconds = {name: (table[name] - pd.Timestamp(0)).dt.total_seconds() for name in clocks}
         table = table.assign(**seconds).rename(columns={name: f"{name}_s" for name in clocks})
+    yield Progress(f"Writing {Path(path).name}", 0, 1)
     write_table(table, path)

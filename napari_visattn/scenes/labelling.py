@@ -1,6 +1,7 @@
 """A sitting of labelling: one rater, one collection, and the classifier that learns alongside."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self, TypeAlias
@@ -13,12 +14,13 @@ from napari_visattn.media.collection import Collection
 from napari_visattn.media.timeline import capture_order
 from napari_visattn.progress import Progress, Work
 from napari_visattn.scenes import auto
-from napari_visattn.scenes.agreement import Agreement, compare_raters
+from napari_visattn.scenes.agreement import Agreement, compare_raters, refuse_unknown_raters
 from napari_visattn.scenes.episodes import Episodes, find_starts
 from napari_visattn.scenes.estimate import Estimate, estimate_accuracy
-from napari_visattn.scenes.history import Label, Source
+from napari_visattn.scenes.history import Source
 from napari_visattn.scenes.importing import folder_labels, read_labels
 from napari_visattn.scenes.likeness import Likeness, measure_likeness
+from napari_visattn.scenes.marks import Marks
 from napari_visattn.scenes.methods import Features
 from napari_visattn.scenes.store import LabelStore
 from napari_visattn.scenes.store_location import name_hashes
@@ -55,7 +57,7 @@ class Predictions:
 
 
 class Labelling:
-    """Labels, predictions and episodes by image index. Only `refresh` takes time."""
+    """Labels, predictions and episodes by image index. Only `refresh` and `compare` take time."""
 
     def __init__(
         self,
@@ -69,6 +71,7 @@ class Labelling:
         self.collection, self.store = collection, store
         self._features, self._gpu, self._seed = features, gpu, seed
         self._index_of = {name: index for index, name in enumerate(collection.names)}
+        self._marks = Marks(self._index_of)
         self._order = capture_order(collection.times)
         self._starts = find_starts(self._order, collection.times, None)
         self._likeness: Likeness | None = None
@@ -87,12 +90,13 @@ class Labelling:
 
     def labels(self) -> np.ndarray:
         """Return this rater's (n,) labels as positions in `store.classes`, with -1 for none."""
-        with self.store.journal.lock:
-            return self._numbered(self.store.labels(), list(self.store.classes))
+        with self._current() as marks:
+            return marks.labels.copy()
 
     def private(self) -> np.ndarray:
         """Return which images are private, as (n,) bool."""
-        return self._mask(self.store.private)
+        with self._current() as marks:
+            return marks.private.copy()
 
     def label(self, indices: Indices, name: str | None, source: Source = "manual") -> None:
         """Give images a class, or clear their labels with None."""
@@ -117,19 +121,25 @@ class Labelling:
         }
         self.store.set_labels(names, "accepted")
 
+    def compare(self, features: Features, *, gpu: bool = False) -> Work[Likeness]:
+        """Describe the images by these features. Until that is done, `refresh` uses the last."""
+        likeness = yield from measure_likeness(self.collection, features, gpu=gpu, seed=self._seed)
+        if likeness.chain is not None:
+            self._starts = find_starts(self._order, self.collection.times, likeness.features)
+        self._likeness = likeness
+        return likeness
+
     def refresh(self) -> Work[Predictions]:
         """Learn from the labels as they stand. The first call also describes the images."""
-        likeness = self._likeness or (yield from self._prepare())
-        with self.store.journal.lock:
-            given, classes = self.store.labels(), tuple(self.store.classes)
-            revision, private = self.store.revision, self.private()
+        likeness = self._likeness or (yield from self.compare(self._features, gpu=self._gpu))
+        with self._current() as marks:
+            classes, revision = tuple(self.store.classes), self.store.revision
+            labels, checked = marks.labels.copy(), marks.checked & ~marks.private
+            is_open = self._open()
         yield Progress("Predicting", 0, 1)
-        labels = self._numbered(given, classes)
         opinion = auto.classify(likeness, labels)
-        is_open = (labels < 0) & ~private
         suggested = yield from suggest(likeness, opinion, is_open, QUEUE_LENGTH, self._seed)
-        checked = self._mask(file for file, label in given.items() if label.source == "check")
-        checked &= ~private & (opinion.predicted >= 0)
+        checked &= opinion.predicted >= 0
         estimate = estimate_accuracy(
             (opinion.predicted == labels)[checked],
             opinion.confidence[checked],
@@ -148,8 +158,7 @@ class Labelling:
 
     def queue(self, predictions: Predictions, count: int) -> np.ndarray:
         """Return the images best labelled next. One in four is a random check."""
-        labels = self.labels()
-        is_open = (labels < 0) & ~self.private()
+        labels, is_open = self.labels(), self._open()
         # Counted from the labels, so that labelling only the head of the queue meets checks too.
         is_check = (np.arange(count) + (labels >= 0).sum()) % CHECK_EVERY == CHECK_EVERY - 1
         checks = self._offer_checks(is_open, int(is_check.sum()))
@@ -161,14 +170,14 @@ class Labelling:
 
     def checks(self, count: int) -> np.ndarray:
         """Return unlabelled images drawn at random. Labelling them feeds the estimate."""
-        return self._offer_checks((self.labels() < 0) & ~self.private(), count)
+        return self._offer_checks(self._open(), count)
 
     def review(self, predictions: Predictions, name: str, count: int) -> np.ndarray:
         """Return unlabelled images that are predicted to be of this class, surest first."""
         if name not in predictions.classes:
             return np.empty(0, np.intp)
         of_class = predictions.predicted == predictions.classes.index(name)
-        found = np.flatnonzero(of_class & (self.labels() < 0) & ~self.private())
+        found = np.flatnonzero(of_class & self._open())
         return found[np.argsort(-predictions.confidence[found], kind="stable")[:count]]
 
     def episodes(self) -> Episodes:
@@ -192,6 +201,10 @@ class Labelling:
         names = self.collection.names
         self.store.set_boundaries({names[old_index]: False, names[new_index]: True})
 
+    def require_labels(self, *raters: str) -> None:
+        """Stop unless each of these raters has a label here."""
+        refuse_unknown_raters(raters, self.store.raters, self.collection)
+
     def agreement(self, first: str, second: str) -> Agreement:
         """Compare two raters, on the images that are not private."""
         private = self.store.private
@@ -214,14 +227,16 @@ class Labelling:
         self.store.import_labels(zip(table["file"], table["label"], raters, strict=True))
         return len(table)
 
-    def _prepare(self) -> Work[Likeness]:
-        likeness = yield from measure_likeness(
-            self.collection, self._features, gpu=self._gpu, seed=self._seed
-        )
-        if likeness.chain is not None:
-            self._starts = find_starts(self._order, self.collection.times, likeness.features)
-        self._likeness = likeness
-        return likeness
+    @contextmanager
+    def _current(self) -> Iterator[Marks]:
+        with self.store.journal.lock:
+            self._marks.follow(self.store.journal.state, self.store.rater)
+            yield self._marks
+
+    def _open(self) -> np.ndarray:
+        """Return which images await a label."""
+        with self._current() as marks:
+            return (marks.labels < 0) & ~marks.private
 
     @cached_property
     def _check_order(self) -> np.ndarray:
@@ -232,16 +247,3 @@ class Labelling:
         checks = self._check_order[is_open[self._check_order]][:count]
         self._offered_checks.update(checks.tolist())
         return checks
-
-    def _numbered(self, labels: Mapping[str, Label], classes: Sequence[str]) -> np.ndarray:
-        number_of = {name: number for number, name in enumerate(classes)}
-        # The extra last place takes the labels of files that have left the collection.
-        numbers = np.full(len(self.collection) + 1, -1)
-        rows = [self._index_of.get(file, -1) for file in labels]
-        numbers[rows] = [number_of[label.name] for label in labels.values()]
-        return numbers[:-1]
-
-    def _mask(self, files: Iterable[str]) -> np.ndarray:
-        mask = np.zeros(len(self.collection), bool)
-        mask[[self._index_of[file] for file in files if file in self._index_of]] = True
-        return mask

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias, get_args
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,8 @@ from scipy import sparse
 from napari_visattn import cache
 from napari_visattn.errors import VisattnError
 from napari_visattn.features import dinov2
-from napari_visattn.features.appearance import REVISION, content_order, deep_view, plain_views
+from napari_visattn.features.appearance import REVISION, deep_view, plain_views
+from napari_visattn.features.batches import content_order
 from napari_visattn.media.collection import Collection
 from napari_visattn.progress import Work
 from napari_visattn.scenes.methods import Features
@@ -24,6 +25,8 @@ PLAIN_WEIGHTS: Weights = {"gradients": 0.9, "colour": 0.1}
 DEEP_WEIGHTS: Weights = {"gradients": 0.45, "colour": 0.05, "DINOv2": 0.5}
 NEIGHBOURS_WEIGHT = 1.0
 ORDER_WEIGHT = 0.03
+# On a CPU, DINOv2 takes several times as long as all the rest.
+MOST_DEEP_UNASKED = 10_000
 
 
 class Kernel(Protocol):
@@ -86,9 +89,15 @@ def measure_likeness(
     collection: Collection, features: Features = "auto", *, gpu: bool = False, seed: int = 0
 ) -> Work[Likeness]:
     """Describe and link a collection's images. The slow steps are cached."""
+    if features not in get_args(Features):
+        raise VisattnError(f"The features must be auto, plain or deep, not {features}.")
     views: dict[str, np.ndarray] = {}
-    remark = ""
-    if features == "deep" or (features == "auto" and dinov2.installed()):
+    remark, possible = "", features == "auto" and dinov2.installed()
+    if possible and not gpu and len(collection) > MOST_DEEP_UNASKED:
+        remark = (
+            f"Past {MOST_DEEP_UNASKED:,} images, DINOv2 runs only if you ask for deep features."
+        )
+    elif possible or features == "deep":
         try:
             views |= yield from deep_view(collection, gpu=gpu)
         except VisattnError as error:

@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias, get_args
 
 Features: TypeAlias = Literal["auto", "plain", "deep"]
-"""What `auto` looks at: `plain` needs no download, `deep` adds DINOv2, `auto` adds it if it can."""
+"""What `auto` looks at: `plain` needs no download, `deep` adds DINOv2, and `auto` chooses."""
 
 Method: TypeAlias = Literal[
     "auto",

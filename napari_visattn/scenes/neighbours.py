@@ -1,9 +1,15 @@
 """The graph of images that look alike, along which a label reaches the unlabelled ones."""
 
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import accumulate
+
 import numba
 import numpy as np
 from scipy import sparse
 
+from napari_visattn.compute.prefetch import map_ahead
+from napari_visattn.compute.threads import thread_count
 from napari_visattn.features.gradients import unit
 from napari_visattn.progress import Progress, Work
 from napari_visattn.scenes.order import Chain
@@ -18,6 +24,7 @@ CHAIN_WEIGHT = 0.3
 RESTART = 0.06
 STEPS = 12
 REACH = 96
+WALKS_A_TASK = 1024
 
 
 def link_neighbours(features: np.ndarray, shuffled: np.ndarray) -> Work[sparse.csr_array]:
@@ -29,25 +36,30 @@ def link_neighbours(features: np.ndarray, shuffled: np.ndarray) -> Work[sparse.c
     count = len(features)
     links = min(LINKS, count - 1)
     neighbours = np.empty((count, links), np.int32)
-    done = 0
-    for members, searched in _cells(features, shuffled) if links else []:
-        yield Progress(STAGE, done, 2 * count)
+
+    def link(cell: tuple[np.ndarray, np.ndarray]) -> int:
+        members, searched = cell
         candidates = features[searched]
         for part in np.array_split(members, 1 + len(members) // CELL_IMAGES):
             likeness = features[part] @ candidates.T
             likeness[part[:, None] == searched] = -np.inf
             neighbours[part] = searched[_most_informative(likeness, candidates)[:, :links]]
-        done += len(members)
+        return len(members)
+
+    if links:
+        with closing(map_ahead(link, _cells(features, shuffled), thread_count())) as sizes:
+            yield from (Progress(STAGE, done, 2 * count) for done in accumulate(sizes))
     weights = np.tile((1 + np.arange(links, dtype=np.float32)) ** -0.5, count)
     starts = links * np.arange(count + 1)
     chosen = sparse.csr_array((weights, neighbours.ravel(), starts), shape=(count, count))
     return (chosen * chosen.T).sqrt() + ONE_WAY_WEIGHT * (chosen + chosen.T)
 
 
-def _cells(features: np.ndarray, shuffled: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Return groups of images, each with the images among which to seek their neighbours."""
+def _cells(features: np.ndarray, shuffled: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield groups of images, each with the images among which to seek their neighbours."""
     if len(features) <= SEARCHED_IMAGES:
-        return [(shuffled, shuffled)]
+        yield shuffled, shuffled
+        return
     centres = features[shuffled[: len(features) // CELL_IMAGES]]
     sample = features[shuffled[: 32 * len(centres)]]
     for _ in range(4):
@@ -60,9 +72,9 @@ def _cells(features: np.ndarray, shuffled: np.ndarray) -> list[tuple[np.ndarray,
         shuffled[np.argsort(nearest, kind="stable")],
         np.cumsum(np.bincount(nearest, minlength=len(centres)))[:-1],
     )
-    sizes, cells = np.array([len(each) for each in members]), []
-    for cell, likeness in enumerate(centres @ centres.T):
-        near = np.argsort(-likeness)
+    sizes = np.array([len(each) for each in members])
+    for cell, centre in enumerate(centres):
+        near = np.argsort(-(centres @ centre))
         near = near[near != cell]
         near = near[: 1 + np.searchsorted(np.cumsum(sizes[near]), SEARCHED_IMAGES)]
         others = np.concatenate([members[cell][:0], *(members[each] for each in near)])
@@ -70,8 +82,7 @@ def _cells(features: np.ndarray, shuffled: np.ndarray) -> list[tuple[np.ndarray,
         for start in range(0, sizes[cell], SEARCHED_IMAGES // 2):
             own = members[cell][start : start + SEARCHED_IMAGES // 2]
             searched = np.r_[own, others, members[cell][:start][:POOL]]
-            cells.append((own, searched[:SEARCHED_IMAGES]))
-    return cells
+            yield own, searched[:SEARCHED_IMAGES]
 
 
 def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -100,11 +111,17 @@ def diffuse(graph: sparse.csr_array, chain: Chain | None) -> Work[sparse.csr_arr
     reach = min(REACH, count)
     columns, values = np.zeros((count, reach), np.int32), np.zeros((count, reach), np.float32)
     arrays = step.indptr.astype(np.int64), step.indices.astype(np.int32), step.data
-    for start in range(0, count, 2048):
-        yield Progress(STAGE, count + start, 2 * count)
-        _walk(*arrays, start, columns[start : start + 2048], values[start : start + 2048])
+
+    def walk(start: int) -> int:
+        rows = slice(start, start + WALKS_A_TASK)
+        _walk(*arrays, start, columns[rows], values[rows])
+        values[rows] = unit(values[rows])
+        return start
+
+    with closing(map_ahead(walk, iter(range(0, count, WALKS_A_TASK)), thread_count())) as walked:
+        yield from (Progress(STAGE, count + done, 2 * count) for done in walked)
     starts = reach * np.arange(count + 1, dtype=np.int32)
-    return sparse.csr_array((unit(values).ravel(), columns.ravel(), starts), shape=graph.shape)
+    return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape=graph.shape)
 
 
 @numba.njit(cache=True, nogil=True)

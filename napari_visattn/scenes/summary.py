@@ -1,6 +1,5 @@
 """One self-contained HTML page on a labelled collection."""
 
-import base64
 import io
 from collections.abc import Sequence
 from itertools import combinations
@@ -10,12 +9,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from napari_visattn.pages import data_address, write_page
 from napari_visattn.progress import Progress, Work
 from napari_visattn.scenes.blurring import shareable_image
 from napari_visattn.scenes.exports import image_table, intervals, refuse_own_files
 from napari_visattn.scenes.importing import PREDICTED
 from napari_visattn.scenes.labelling import Labelling, Predictions
-from napari_visattn.scenes.pages import write_page
 from napari_visattn.storage import PathLike
 
 EXAMPLES = 6
@@ -50,7 +49,7 @@ def export_summary(
             )
     collection = labelling.collection
     write_page(
-        "summary.html",
+        "scenes/templates/summary.html",
         path,
         title=collection.path.name if collection.path else "Images",
         rater=store.rater,
@@ -72,13 +71,13 @@ def _spoken(seconds: float) -> str:
 
 
 def _examples(labelling: Labelling, indices: Sequence[int]) -> list[str]:
-    """Return base64 JPEGs of a few of these images, evenly spread."""
+    """Return the data addresses of a few of these images, evenly spread."""
     examples = []
     for part in np.array_split(indices, EXAMPLES)[: len(indices)]:
         picture = Image.fromarray(shareable_image(labelling, part[len(part) // 2]))
         picture.thumbnail((EXAMPLE_SIDE_PX, EXAMPLE_SIDE_PX))
         picture.save(buffer := io.BytesIO(), "JPEG", quality=80)
-        examples.append(base64.b64encode(buffer.getvalue()).decode())
+        examples.append(data_address(buffer.getvalue(), "jpeg"))
     return examples
 
 

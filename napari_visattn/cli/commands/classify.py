@@ -6,16 +6,27 @@ from typing import Annotated
 import typer
 
 from napari_visattn.cli.options import DeviceOption, OutputOption, SeedOption, ThreadsOption
-from napari_visattn.cli.scene_options import FeaturesOption, FolderArgument, LabelsOption
-from napari_visattn.scenes.methods import Method
+from napari_visattn.cli.scene_options import (
+    FeaturesOption,
+    FolderArgument,
+    IntervalOption,
+    LabelsOption,
+    RaterOption,
+)
+from napari_visattn.scenes.methods import METHODS, Method
 
 
 def command(
     folder: FolderArgument,
     output: OutputOption,
     labels: LabelsOption = None,
-    method: Annotated[Method, typer.Option(help="auto is the most accurate.")] = "auto",
+    method: Annotated[
+        Method,
+        typer.Option(metavar="NAME", help=f"{', '.join(METHODS)}. auto is the most accurate."),
+    ] = "auto",
+    rater: RaterOption = None,
     features: FeaturesOption = "auto",
+    interval: IntervalOption = None,
     device: DeviceOption = "auto",
     threads: ThreadsOption = None,
     seed: SeedOption = 0,
@@ -30,10 +41,14 @@ def command(
             labels,
             method,
             output=output,
+            rater=rater,
             features=features,
+            interval_s=interval,
             device=device,
             threads=threads,
             seed=seed,
             report=report,
         )
     print(*table.attrs["notes"], sep="\n", file=sys.stderr)
+    given = (table["confidence"] == 1).sum()
+    print(f"Wrote {output}: {len(table) - given:,} predictions, from {given:,} labels.")

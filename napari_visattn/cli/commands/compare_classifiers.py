@@ -6,7 +6,12 @@ from typing import Annotated, cast
 import typer
 
 from napari_visattn.cli.options import DeviceOption, OutputOption, SeedOption, ThreadsOption
-from napari_visattn.cli.scene_options import FeaturesOption, FolderArgument
+from napari_visattn.cli.scene_options import (
+    FeaturesOption,
+    FolderArgument,
+    IntervalOption,
+    RaterOption,
+)
 from napari_visattn.scenes.methods import METHODS, Method
 
 
@@ -18,11 +23,14 @@ def command(
         typer.Option(help="A table of file,label.", show_default="the viewer's, else sub-folders"),
     ] = None,
     method: Annotated[
-        list[str] | None, typer.Option(help=f"Any of {', '.join(METHODS)}.", show_default="all")
+        list[str] | None,
+        typer.Option(metavar="NAME", help=f"Any of {', '.join(METHODS)}.", show_default="all"),
     ] = None,
     splits: Annotated[int, typer.Option(min=1, max=100, help="Random halvings.")] = 4,
     per_class: Annotated[int, typer.Option(min=4, help="Images drawn from each class.")] = 32,
+    rater: RaterOption = None,
     features: FeaturesOption = "auto",
+    interval: IntervalOption = None,
     device: DeviceOption = "auto",
     threads: ThreadsOption = None,
     seed: SeedOption = 0,
@@ -39,13 +47,14 @@ def command(
             splits=splits,
             per_class=per_class,
             output=output,
+            rater=rater,
             features=features,
+            interval_s=interval,
             device=device,
             threads=threads,
             seed=seed,
             report=report,
         )
-    print(result.accuracy.round(1).to_string(index=False))
-    if result.left_out:
-        print(f"Left out for having too few images: {', '.join(result.left_out)}")
+    print(result.summary)
+    print(result.accuracy.round(1).to_string(index=False, na_rep=""))
     print(f"Confusion matrices are in {output / 'report.html'}")

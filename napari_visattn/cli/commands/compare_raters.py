@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from napari_visattn.cli.scene_options import FolderArgument
-from napari_visattn.errors import VisattnError
+from napari_visattn.cli.scene_options import FolderArgument, IntervalOption
 
 
 def command(
@@ -16,18 +15,20 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A table of the disagreements.")
     ] = None,
+    interval: IntervalOption = None,
 ) -> None:
     """Say how well two raters' labels agree, with Cohen's kappa."""
-    from napari_visattn.api.scenes import open_labelling
+    from napari_visattn.api.labels import open_labelling
     from napari_visattn.cli.progress_bar import progress_bar
+    from napari_visattn.progress import finish
     from napari_visattn.scenes.exports import export_disagreements
 
-    with progress_bar() as report, open_labelling(folder, report=report) as labelling:
-        raters = labelling.store.raters
-        for rater in {first, second} - set(raters):
-            known = ", ".join(raters) or "none"
-            raise VisattnError(f"{rater} has no labels on {folder} (raters with labels: {known}).")
+    with (
+        progress_bar() as report,
+        open_labelling(folder, interval_s=interval, report=report) as labelling,
+    ):
+        labelling.require_labels(first, second)
         if output:
-            export_disagreements(labelling, output, first, second)
+            finish(export_disagreements(labelling, output, first, second), report)
         summary = labelling.agreement(first, second).summary
     print(summary)

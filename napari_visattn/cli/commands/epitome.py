@@ -8,7 +8,7 @@ import typer
 
 from napari_visattn.cli.cluster_options import SchedulerOption, WorkersOption
 from napari_visattn.cli.options import DeviceOption, OutputOption, SeedOption, ThreadsOption
-from napari_visattn.cli.scene_options import FolderArgument
+from napari_visattn.cli.scene_options import BlurFacesOption, FolderArgument, IntervalOption
 from napari_visattn.epitome.parameters import EpitomeParameters, Kind
 from napari_visattn.errors import VisattnError
 
@@ -37,10 +37,11 @@ def command(
     into: Annotated[
         Path | None, typer.Option(help="Only map the images into this stored epitome.")
     ] = None,
-    interval: Annotated[float, typer.Option(help="Seconds between a video's samples.")] = 1.0,
+    interval: IntervalOption = None,
     picture: Annotated[
         Path | None, typer.Option(help="Also write the mosaic, as .png or .jpg.")
     ] = None,
+    blur_faces: BlurFacesOption = True,
     device: DeviceOption = "auto",
     threads: ThreadsOption = None,
     seed: SeedOption = 0,
@@ -71,7 +72,7 @@ def command(
                 folder, output, start=start, seed=seed, report=report, **shared, **settings
             )
     if picture:
-        epitomes.save_mosaic(atlas, picture)
+        epitomes.save_mosaic(atlas, picture, blur_faces=blur_faces)
     for name, cause in atlas.collection.skipped:
         print(f"Skipped {name}: {cause}.", file=sys.stderr)
     print(f"{atlas.summary()}. Browse it with: visattn view {output}")

@@ -5,7 +5,13 @@ from typing import Annotated
 import typer
 
 from napari_visattn.cli.options import DeviceOption, OutputOption, SeedOption, ThreadsOption
-from napari_visattn.cli.scene_options import FeaturesOption, FolderArgument, RaterOption
+from napari_visattn.cli.scene_options import (
+    BlurFacesOption,
+    FeaturesOption,
+    FolderArgument,
+    IntervalOption,
+    RaterOption,
+)
 
 
 def command(
@@ -14,18 +20,19 @@ def command(
     rater: RaterOption = None,
     predict: Annotated[bool, typer.Option(help="Predict the unlabelled images' classes.")] = True,
     images: Annotated[bool, typer.Option("--images", help="Also copy the images.")] = False,
-    blur_faces: Annotated[bool, typer.Option(help="Blur detected faces in the copies.")] = True,
+    blur_faces: BlurFacesOption = True,
     features: FeaturesOption = "auto",
+    interval: IntervalOption = None,
     device: DeviceOption = "auto",
     threads: ThreadsOption = None,
     seed: SeedOption = 0,
 ) -> None:
     """Write labels, intervals, time by scene and day, and a summary, without private images."""
-    from napari_visattn.api.scenes import export_scenes
+    from napari_visattn.api.labels import export_labels
     from napari_visattn.cli.progress_bar import progress_bar
 
     with progress_bar() as report:
-        export_scenes(
+        export_labels(
             folder,
             output,
             rater,
@@ -33,6 +40,7 @@ def command(
             copy_images=images,
             blur_faces=blur_faces,
             features=features,
+            interval_s=interval,
             device=device,
             threads=threads,
             seed=seed,

@@ -6,7 +6,13 @@ from typing import Annotated
 import typer
 
 from napari_visattn.cli.options import DeviceOption, OutputOption, SeedOption, ThreadsOption
-from napari_visattn.cli.scene_options import FeaturesOption, FolderArgument, LabelsOption
+from napari_visattn.cli.scene_options import (
+    FeaturesOption,
+    FolderArgument,
+    IntervalOption,
+    LabelsOption,
+    RaterOption,
+)
 
 
 def command(
@@ -14,7 +20,9 @@ def command(
     output: OutputOption,
     count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many images.")] = 20,
     labels: LabelsOption = None,
+    rater: RaterOption = None,
     features: FeaturesOption = "auto",
+    interval: IntervalOption = None,
     device: DeviceOption = "auto",
     threads: ThreadsOption = None,
     seed: SeedOption = 0,
@@ -29,10 +37,18 @@ def command(
             count,
             labels,
             output=output,
+            rater=rater,
             features=features,
+            interval_s=interval,
             device=device,
             threads=threads,
             seed=seed,
             report=report,
         )
     print(*table.attrs["notes"], sep="\n", file=sys.stderr)
+    if table.empty:
+        print("Every image has a label, or is private.")
+    else:
+        print(
+            f"Add a column called label to {output}, then: visattn import-labels {folder} {output}"
+        )

@@ -67,7 +67,7 @@ def test_hidden_images_leave_no_trace(atlas, scenes, cpu):
     collection = finish(
         open_collection(np.where(hidden[:, None, None, None], 255 - images, images))
     )
-    values = atlas.measurements.values.copy()
+    values = atlas.measurements.values[:]
     values[hidden] = values[hidden][..., ::-1]
     other = replace(
         atlas, collection=collection, measurements=replace(atlas.measurements, values=values)

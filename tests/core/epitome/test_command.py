@@ -10,7 +10,7 @@ from PIL import Image
 from napari_visattn.api.epitomes import learn_epitome, open_epitome
 from napari_visattn.epitome.store import load_epitome, save_atlas
 from napari_visattn.errors import VisattnError
-from napari_visattn.scenes.store_location import open_store
+from napari_visattn.progress import finish
 from tests.synthetic.scenes import lifelog
 
 QUICK = ("--area", 3, "--set", "passes=2")
@@ -60,7 +60,7 @@ def test_a_moved_study_opens_and_its_new_images_are_mapped(folder, stored, tmp_p
 def test_mappings_in_the_integers_of_a_gpu_are_stored(stored):
     path, atlas = stored
     mappings = replace(atlas.mappings, transforms=atlas.mappings.transforms.astype(np.longlong))
-    save_atlas(replace(atlas, mappings=mappings), path)
+    finish(save_atlas(replace(atlas, mappings=mappings), path))
     np.testing.assert_array_equal(open_epitome(path).mappings.transforms, mappings.transforms)
 
 
@@ -70,24 +70,6 @@ def test_new_images_are_mapped_or_learned_from(visattn, stored, tmp_path):
         assert visattn("epitome", new, option, stored[0], "-o", tmp_path / "new.zarr")[0] == 0
         atlas = open_epitome(tmp_path / "new.zarr")
         assert (len(atlas.mappings), atlas.epitome.statistics.looks[0].sum()) == (10, seen)
-
-
-def test_the_picture_leaves_out_private_images(visattn, folder, stored, tmp_path):
-    arguments = (
-        "epitome",
-        folder,
-        *QUICK,
-        "-o",
-        tmp_path / "a.zarr",
-        "--picture",
-        tmp_path / "a.png",
-    )
-    visattn(*arguments)
-    assert np.array(Image.open(tmp_path / "a.png")).any()
-    with open_store(stored[1].collection) as labels:
-        labels.set_private(stored[1].collection.names, True)
-    visattn(*arguments)
-    assert not np.array(Image.open(tmp_path / "a.png")).any()
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,14 @@ import pytest
 
 from napari_visattn.compute.cluster import open_cluster
 from napari_visattn.compute.threads import limit_threads
-from napari_visattn.epitome import learning, torus, views
+from napari_visattn.epitome import inference, learning, torus, views
 from napari_visattn.epitome.inference import map_images
 from napari_visattn.epitome.learning import learn
 from napari_visattn.epitome.likelihoods import stel_probabilities_from
-from napari_visattn.epitome.looks import blended_in_order, looks_of
+from napari_visattn.epitome.looks import blend_along, blend_in_order, looks_of
 from napari_visattn.epitome.measurements import measure
 from napari_visattn.epitome.parameters import EpitomeParameters
-from napari_visattn.epitome.survey import learn_atlas, survey
+from napari_visattn.epitome.survey import learn_atlas
 from napari_visattn.errors import VisattnError
 from napari_visattn.features import dinov2
 from napari_visattn.media.collection import open_collection
@@ -163,6 +163,8 @@ def test_continued_learning_takes_in_new_places_and_keeps_the_old(cpu):
 def test_a_cluster_gives_the_same_result_though_a_worker_dies(cpu, monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr(learning, "shard_rows", lambda *_: [slice(0, 9), slice(9, 16)])
+    monkeypatch.setattr(inference, "shard_rows", learning.shard_rows)
+    monkeypatch.setattr(inference, "SHARDS_A_ROUND", 1)
     parameters = replace(SMALL, passes=2)
     measured = measure(lifelog(16, 2)[0], parameters)
     alone = finish(learn(measured, parameters, cpu))
@@ -180,19 +182,21 @@ def test_a_cluster_gives_the_same_result_though_a_worker_dies(cpu, monkeypatch):
     assert_same(mappings, finish(map_images(alone, measured, cpu)))
 
 
-def test_the_first_picture_comes_from_a_sample(cpu):
-    work = survey(lifelog(400, 4)[0], SMALL, cpu)
-    first = next(step.partial for step in work if step.partial)
-    work.close()
-    assert len(first.collection) < 200 and (views.usage(first) > 0).mean() > 0.8
-
-
 def test_looks_are_blended_only_where_order_means_something():
     images, places = lifelog(300, 6)
     looks = looks_of(images)
-    shuffled = np.random.default_rng(0).permutation(looks)
-    np.testing.assert_array_equal(blended_in_order(shuffled), shuffled)
-    before, after = (
-        each[places == 0].var(axis=0).sum() for each in (looks, blended_in_order(looks))
-    )
+    blended = looks.copy()
+    blend_in_order(blended, np.random.default_rng(0).permutation(300))
+    np.testing.assert_array_equal(blended, looks)
+    blend_in_order(blended, np.arange(300))
+    before, after = (each[places == 0].var(axis=0).sum() for each in (looks, blended))
     assert after < 0.7 * before
+
+
+def test_two_looks_weigh_as_the_product_of_the_links_between_them():
+    random = np.random.default_rng(0)
+    looks, links, order = random.random((9, 4), "f4"), random.random(8, "f4"), random.permutation(9)
+    weights = np.array([[links[min(i, j) : max(i, j)].prod() for j in range(9)] for i in range(9)])
+    expected = weights @ looks[order] / weights.sum(axis=1, keepdims=True)
+    blend_along(looks, order, links)
+    np.testing.assert_allclose(looks[order], expected, rtol=1e-5)

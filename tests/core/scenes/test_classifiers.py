@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,10 +10,9 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.features import appearance, dinov2
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
-from napari_visattn.scenes import baselines, epitome_classifiers
+from napari_visattn.scenes import baselines, epitome_classifiers, likeness
 from napari_visattn.scenes.likeness import measure_likeness
 from napari_visattn.scenes.methods import METHODS
-from napari_visattn.tables.reading import read_table
 
 
 @pytest.fixture(autouse=True)
@@ -88,7 +89,7 @@ def test_a_collection_that_grew_runs_the_network_on_its_new_images_only(lifelog,
         return patches.mean(axis=(1, 2)), patches
 
     monkeypatch.setattr(dinov2, "tokens", tokens)
-    monkeypatch.setattr(appearance, "RESUME_IMAGES", 20)
+    monkeypatch.setattr(appearance, "DEEP_STRETCH_IMAGES", 20)
     monkeypatch.setattr(appearance, "SAMPLE_IMAGES", 30)
     collection = finish(open_collection(lifelog.folder))
     finish(appearance.deep_view(collection.subset(range(40))))
@@ -105,30 +106,25 @@ def test_an_unknown_method_and_a_single_class_are_refused(lifelog):
         classify(lifelog.folder, {lifelog.names[0]: "a"})
 
 
-def test_suggest_then_classify_on_the_command_line(labelling, lifelog, visattn, tmp_path):
-    given, out, plain = tmp_path / "given.csv", tmp_path / "out.csv", ("--features", "plain")
-    labelling.set_private([59])
-    assert visattn("suggest", lifelog.folder, "-n", 5, "-o", given, *plain)[0] == 0
-    files = pd.read_csv(given)["file"]
-    files.to_frame().assign(label=lifelog.truth[np.searchsorted(lifelog.names, files)]).to_csv(
-        given
-    )
-    status, _, said = visattn("classify", lifelog.folder, "--labels", given, "-o", out, *plain)
-    assert (status, said[:19]) == (0, "Features: gradients")
-    table = read_table(out, numbers=["confidence"])
-    assert table["label"].tolist() == lifelog.truth[:59].tolist()
-    assert set(table["file"][table["confidence"] == 1]) == set(files)
-    status, _, said = visattn("classify", lifelog.folder, "--labels", given, "-o", given)
-    assert (status, "one of the inputs" in said) == (1, True)
+def test_a_cancelled_description_resumes_to_the_same_views(lifelog, monkeypatch, tmp_path):
+    for name, value in (("SAMPLE", 20), ("VOCABULARY", 4), ("STRETCH", 15)):
+        monkeypatch.setattr(appearance, f"{name}_IMAGES", value)
+    collection = finish(open_collection(lifelog.folder))
+    whole = finish(appearance.plain_views(collection))
+    monkeypatch.setenv("VISATTN_CACHE", str(tmp_path))
+    with closing(appearance.plain_views(collection)) as stopped:
+        next(step for step in stopped if step.done == 50)
+    steps = []
+    resumed = finish(appearance.plain_views(collection), steps.append)
+    assert {step.done for step in steps} == {0, 50}
+    for view, vectors in whole.items():
+        np.testing.assert_array_equal(resumed[view], vectors)
 
 
-def test_import_compare_and_export_on_the_command_line(begun, lifelog, visattn, tmp_path):
-    (tmp_path / "in.csv").write_text(f"file,label\n{lifelog.names[2]},x\n{lifelog.names[3]},x\n")
-    assert visattn("import-labels", lifelog.folder, tmp_path / "in.csv", "--rater", "new")[0] == 0
-    _, said, _ = visattn("compare-raters", lifelog.folder, "first", "new", "-o", tmp_path / "d.csv")
-    assert "agree on 0% of 1 images" in said
-    assert read_table(tmp_path / "d.csv").to_numpy().tolist() == [[lifelog.names[2], "=1+1", "x"]]
-    export = "export-labels", lifelog.folder, "-o", tmp_path / "out", "--features", "plain"
-    assert "raters with labels: first, new" in visattn(*export, "--rater", "third")[2]
-    assert visattn(*export, "--rater", "first", "--no-predict")[0] == 0
-    assert len(read_table(tmp_path / "out" / "intervals.csv")) == 6
+def test_many_images_wait_for_the_network_only_when_asked_to(labelling, monkeypatch):
+    monkeypatch.setattr(dinov2, "installed", lambda: True)
+    monkeypatch.setattr(likeness, "MOST_DEEP_UNASKED", 50)
+    found = finish(measure_likeness(labelling.collection))
+    assert "DINOv2" not in found.kernels and "Past 50 images" in found.remark
+    with pytest.raises(VisattnError, match="auto, plain or deep"):
+        finish(measure_likeness(labelling.collection, "dino"))

@@ -18,7 +18,7 @@ from napari_visattn.tables.reading import read_table
 
 
 def exported(export, labelling, folder):
-    export(labelling, folder / "out.csv", finish(labelling.refresh()))
+    finish(export(labelling, folder / "out.csv", finish(labelling.refresh())))
     return read_table(folder / "out.csv", numbers=["duration_s", "images"])
 
 
@@ -77,7 +77,7 @@ def test_the_summary_escapes_names_and_shows_no_private_image(begun, tmp_path):
 def test_no_export_replaces_the_labels_or_an_image(begun, lifelog):
     for target in (begun.store.path, lifelog.folder / lifelog.names[0]):
         with pytest.raises(VisattnError, match="one of the inputs"):
-            exports.export_labels(begun, target)
+            finish(exports.export_labels(begun, target))
     with pytest.raises(VisattnError, match="inside the collection"):
         finish(export_images(begun, lifelog.folder / "copies"))
 

@@ -64,7 +64,7 @@ def test_top_level_folders_name_the_classes():
 
 def test_an_export_reads_back_under_its_rater_without_its_predictions(begun, tmp_path):
     before = begun.labels()
-    export_labels(begun, tmp_path / "out.csv", finish(begun.refresh()))
+    finish(export_labels(begun, tmp_path / "out.csv", finish(begun.refresh())))
     begun.label(range(60), None)
     begun.store.rater = "second"
     assert begun.import_table(tmp_path / "out.csv") == 6

@@ -33,6 +33,26 @@ def test_accepting_keeps_the_exceptions_and_is_one_action(begun, lifelog):
     assert begun.store.undo() == "Label 16 images"
 
 
+def test_the_arrays_follow_every_kind_of_change(begun, lifelog):
+    store, names = begun.store, lifelog.names
+    for change in (
+        lambda: begun.label([3, 4], "café"),
+        lambda: begun.label([2, 3], None),
+        lambda: begun.set_private([4, 5]),
+        lambda: begun.set_private([5], False),
+        lambda: store.import_labels([(names[6], "new", "first"), (names[7], "new", "second")]),
+        lambda: store.rename_class("café", "bar"),
+        lambda: store.merge_classes("=1+1", "bar"),
+        store.undo,
+        lambda: store.delete_class("<b>hall</b>"),
+        lambda: setattr(store, "rater", "second"),
+    ):
+        change()
+        labels = [[*store.classes, None][number] for number in begun.labels()]
+        assert labels == [store.label(name) and store.label(name).name for name in names]
+        assert begun.private().tolist() == [name in store.private for name in names]
+
+
 def test_only_random_checks_feed_the_estimate(begun, lifelog):
     predictions = finish(begun.refresh())
     for index in predictions.suggested[:12]:

@@ -1,4 +1,4 @@
-"""Scene classifiers: accuracy, the labels that suggestions save, and speed on 43,000 images.
+"""Scene classifiers: accuracy, confidence, and the labels that suggestions save.
 
 Folder and file names give the labels away, so the product sees only renamed copies, without times.
 """
@@ -8,13 +8,12 @@ import json
 import os
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from napari_visattn.api.scenes import classify, open_labelling, suggest
+from napari_visattn.api.scenes import classify, suggest
 from napari_visattn.features import dinov2
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
@@ -109,35 +108,8 @@ def labelling(data, scratch, seeds):
             )
 
 
-def speed(data, scratch, seeds, count=43_000):
-    print(f"Seconds on {count:,} images (random crops of ietower's, in order), plain features")
-    table = pd.read_csv(data / "ietower" / "labels.csv").sort_values(CAPTURE_ORDER["ietower"])
-    source = finish(open_collection(data / "ietower"))
-    pictures = finish(source.thumbnails((72, 128), source.indices_of(table["file"])))
-    rows, random = np.arange(count) % len(table), np.random.default_rng(0)
-    corners = random.integers(0, (18, 32), (count, 2))
-    crops = [pictures[r, y : y + 54, x : x + 96] for r, (y, x) in zip(rows, corners, strict=True)]
-    truth = table["label"].to_numpy()[rows]
-
-    def timed(what, function):
-        start = time.perf_counter()
-        function()
-        print(f"  {what:52}{time.perf_counter() - start:8.3f}", flush=True)
-
-    with open_labelling(np.stack(crops), features="plain") as session:
-        store, names = session.store, session.collection.names
-        timed("features and links, once", lambda: finish(session.refresh()))
-        for known in (300, 2000, 30_000):
-            chosen = random.permutation(count)[:known]
-            store.import_labels((names[index], truth[index], store.rater) for index in chosen)
-            timed(f"a key press, at {known:,} labels", lambda: session.label([0], truth[0]))
-            timed("  predictions, queue and estimate (target 2)", lambda: finish(session.refresh()))
-            store.undo()
-            store.undo()
-
-
 def main():
-    parts = {part.__name__: part for part in (accuracy, labelling, speed)}
+    parts = {part.__name__: part for part in (accuracy, labelling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--only", choices=parts)

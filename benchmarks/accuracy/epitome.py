@@ -1,33 +1,28 @@
-"""The epitome against its targets: `python -m benchmarks.epitome [--only speed]`."""
+"""The epitome on real scenes: its speed against literal EM, free energy, places and stability."""
 
 import argparse
 import os
-import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pandas as pd
-import psutil
-from scipy import fft
 
+from benchmarks.measuring import measure_command
+from benchmarks.speed.epitome import yardstick_s
 from napari_visattn.api.epitomes import open_epitome
 from napari_visattn.compute.cpu import CpuBackend
-from napari_visattn.epitome import regions, views
+from napari_visattn.epitome import views
 from napari_visattn.epitome.inference import map_images
 from napari_visattn.epitome.learning import learn
 from napari_visattn.epitome.likelihoods import stel_probabilities_from
 from napari_visattn.epitome.measurements import measure
-from napari_visattn.epitome.mosaic import mosaic
 from napari_visattn.epitome.parameters import EpitomeParameters
-from napari_visattn.epitome.survey import learn_atlas, survey
+from napari_visattn.epitome.survey import learn_atlas
 from napari_visattn.features import dinov2
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
@@ -59,74 +54,20 @@ def cold_cache():
         yield Path(folder)
 
 
-def run_command(folder: Path, output: Path) -> tuple[float, float]:
-    """Return the seconds and peak gigabytes of `visattn epitome`."""
-    program = shutil.which("visattn", path=Path(sys.executable).parent)
-    arguments = [program, "epitome", folder, "--area", "35", "--device", "cpu", "-o", output]
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen(arguments, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
-    if process.returncode:
-        raise SystemExit("visattn epitome failed")
-    return time.perf_counter() - start, peak / 1e9
-
-
-def yardstick_s() -> float:
-    """Return the best time of one literal E step's 80 FFTs."""
-    plane, times = np.random.default_rng(0).random((144, 192)), []
-    for _ in range(20):
-        start = time.perf_counter()
-        for _ in range(80):
-            fft.rfft2(plane, workers=1)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def speed(data: Path) -> None:
     with cold_cache() as scratch:
-        seconds, _ = run_command(data / "ietower", scratch / "map.zarr")
+        line = "epitome", data / "ietower", "--area", 35, "--device", "cpu"
+        seconds = measure_command(*line, "-o", scratch / "map.zarr").seconds
         atlas = open_epitome(scratch / "map.zarr")
-    floor = yardstick_s() * 20 * len(atlas.collection)
+    floor = yardstick_s(len(atlas.collection))
     print(f"ietower, area 35, whole command, cold: {seconds:.1f} s; yardstick {floor:.0f} s")
     print(f"  {floor / seconds:.0f} times faster (target 20), at {atlas.epitome.window} pixels")
     print(f"  used: {(views.usage(atlas) > 0).mean():.1%} (target 95%)")
-    with cold_cache():
-        start = time.perf_counter()
-        work = survey(data / "ietower", atlas.epitome.parameters, CPU)
-        mosaic(next(step.partial for step in work if step.partial))
-        first = time.perf_counter() - start
-        finish(work)
-        share = first / (time.perf_counter() - start)
-    print(f"  first mosaic after {first:.2f} s, {share:.1%} of the run (target 10%)")
-
-
-def scale(data: Path) -> None:
-    files = sorted((data / "ietower").rglob("*.jpg"))
-    for count in (4300, 43_000):
-        with cold_cache() as scratch:
-            (scratch / "images").mkdir()
-            for number in range(count):
-                shutil.copyfile(files[number % len(files)], scratch / "images" / f"{number}.jpg")
-            seconds, gigabytes = run_command(scratch / "images", scratch / "map.zarr")
-            atlas = open_epitome(scratch / "map.zarr")
-            mosaic(atlas)  # there is nothing to click on before it
-        start = time.perf_counter()
-        regions.images_at(atlas, (50, 50))
-        click = time.perf_counter() - start
-        print(
-            f"{count:,} copies of ietower's images: {seconds:.1f} s, "
-            f"{1000 * seconds / count:.2f} ms an image (target: no rise), "
-            f"{gigabytes:.2f} GB (target 2), first click "
-            f"{1000 * click:.0f} ms (target 100)"
-        )
 
 
 def _free_energies(data: Path, name: str) -> str:
     parameters, window = EpitomeParameters(), (24, 32)
-    previews = np.random.default_rng(1).permutation(labelled(data, name)[0].previews)
+    previews = np.random.default_rng(1).permutation(labelled(data, name)[0].previews[:])
     seen, held = (measure(part, parameters, window) for part in (previews[:200], previews[200:300]))
     line = f"{name:9}"
     for settings in ({}, PAPER):
@@ -189,7 +130,7 @@ def stability(data: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, scale, free_energy, places, stability)}
+    parts = {part.__name__: part for part in (speed, free_energy, places, stability)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
