@@ -13,7 +13,6 @@ from napari_visattn.attention import pipeline
 from napari_visattn.attention.grid import layer_shape
 from napari_visattn.attention.model import AttentionModel
 from napari_visattn.attention.model_files import DEFAULT, ModelLike, load_model
-from napari_visattn.attention.scanpaths import simulate_scanpaths
 from napari_visattn.compute.cluster import map_work, open_cluster, raise_first_error
 from napari_visattn.compute.device import Device, choose_backend
 from napari_visattn.compute.threads import limit_threads
@@ -24,8 +23,6 @@ from napari_visattn.media.timing import DEFAULT_FRAME_RATE
 from napari_visattn.progress import Progress, Report, Work, finish
 from napari_visattn.storage import PathLike, refuse_input_as_output
 from napari_visattn.studies import prediction_files
-from napari_visattn.studies.study import Study
-from napari_visattn.studies.table import Where, as_study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -127,26 +124,6 @@ def _write(
     return backend.name
 
 
-def predict_study(
-    study: Study | PathLike,
-    folder: PathLike,
-    model: ModelLike = DEFAULT,
-    *,
-    where: Where = None,
-    device: Device = "auto",
-    threads: int | None = None,
-    seed: int = 0,
-    scheduler: str | None = None,
-    workers: int | None = None,
-    report: Report | None = None,
-) -> str:
-    """Write each clip's densities to `CLIP.npy` in `folder`. Return the devices that ran."""
-    study = as_study(study, where)
-    job = study, Path(folder), load_model(model), device, seed
-    with limit_threads(threads), open_cluster(scheduler, workers) as cluster:
-        return finish(prediction_files.write_study_predictions(*job, cluster), report)
-
-
 def simulate_gaze(
     video: Pictures,
     model: ModelLike = DEFAULT,
@@ -159,6 +136,8 @@ def simulate_gaze(
     report: Report | None = None,
 ) -> "pd.DataFrame":
     """Return synthetic scanpaths as a gaze table, `subject,time_s,x,y`, with each `state`."""
+    from napari_visattn.attention.scanpaths import simulate_scanpaths  # predicting needs no pandas
+
     model, backend = load_model(model), choose_backend(device)
     with limit_threads(threads), _source(video, frame_rate) as source:
         return finish(simulate_scanpaths(source, model, observers, backend, seed), report)

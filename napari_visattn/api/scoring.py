@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -89,4 +90,4 @@ def _command(
         if value != defaults[name]:
             option = name.replace("_", "-")
             words += [f"--no-{option}"] if value is False else [f"--{option}", str(value)]
-    return shlex.join(words)
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

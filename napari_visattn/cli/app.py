@@ -1,6 +1,7 @@
 """Gathers the commands, and turns a user's mistake into one sentence."""
 
 import importlib
+import io
 import sys
 from itertools import chain
 from typing import Annotated, Any
@@ -60,6 +61,9 @@ def _show_version(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run `visattn`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows a pipe has a narrow code page, which a file's name need not fit.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(arguments, prog_name="visattn")
     except VisattnError as error:

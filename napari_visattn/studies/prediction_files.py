@@ -1,22 +1,15 @@
 """Writing a model's prediction for a video, in the form that the output's name asks for."""
 
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
-from napari_visattn import cache
 from napari_visattn.attention.model import AttentionModel
 from napari_visattn.attention.pipeline import predict
 from napari_visattn.attention.stored_maps import write_densities, write_layers
 from napari_visattn.compute.backend import Backend
-from napari_visattn.compute.cluster import Cluster, map_work
-from napari_visattn.compute.device import Device, choose_backend
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.source import FrameSource
 from napari_visattn.progress import Work
-from napari_visattn.storage import refuse_input_as_output
-from napari_visattn.studies.overlay import write_overlay
-from napari_visattn.studies.study import Clip, Study
 
 SUFFIXES = (".npy", ".zarr", ".mp4")
 
@@ -38,40 +31,6 @@ def write_prediction(
         elif suffix == ".zarr":
             yield from write_layers(batches, source, output, model, source_path, seed)
         else:
+            from napari_visattn.studies.overlay import write_overlay  # slow to import
+
             yield from write_overlay(source, output, (d for maps in batches for d in maps.density))
-
-
-def _output_of(clip: Clip, folder: Path) -> Path:
-    if Path(clip.name).name != clip.name:
-        raise VisattnError(f"The clip name {clip.name} cannot be a file's name.")
-    return folder / f"{clip.name}.npy"
-
-
-def _write_clip(
-    folder: Path, model: AttentionModel, device: Device, seed: int, clip: Clip
-) -> Work[str]:
-    backend, output = choose_backend(device), _output_of(clip, folder)
-    refuse_input_as_output(output, clip.inputs)
-    with closing(clip.open_source()) as source:
-
-        def receipt() -> str:
-            made_from = source.identity, model, seed, backend.is_gpu
-            return cache.key("predicted", made_from, cache.identity(output))
-
-        # A rerun after a mishap skips a file that it wrote, if neither side has changed since.
-        if not output.is_file() or cache.load(receipt()) is None:
-            yield from write_prediction(source, clip.path, output, model, backend, seed)
-            cache.store(receipt(), {})
-    return backend.name
-
-
-def write_study_predictions(
-    study: Study, folder: Path, model: AttentionModel, device: Device, seed: int, cluster: Cluster
-) -> Work[str]:
-    """Write `CLIP.npy` for each clip, and return the devices used. A bad clip stops no other."""
-    work = partial(_write_clip, folder.absolute(), model, device, seed)
-    results = yield from map_work(work, study.clips, "Predicting", cluster)
-    if problems := [result for result in results if isinstance(result, VisattnError)]:
-        written = f"Wrote {len(results) - len(problems)} of {len(results)} clips."
-        raise VisattnError("\n".join([*map(str, problems), written]))
-    return ", ".join(sorted(set(map(str, results))))

@@ -32,7 +32,7 @@ def command(
     workers: WorkersOption = None,
 ) -> None:
     """Predict where people will look in a video."""
-    from napari_visattn.api.attention import predict_study, write_prediction
+    import napari_visattn as va
     from napari_visattn.cli.progress_bar import progress_bar
 
     chosen, is_study = chosen_model(model, settings, output), video.suffix.lower() in TABLE_SUFFIXES
@@ -44,7 +44,7 @@ def command(
         how: dict = {"device": device, "threads": threads, "seed": seed, "report": report}
         how |= {"scheduler": scheduler, "workers": workers}
         if is_study:
-            ran_on = predict_study(video, output, chosen, where=where, **how)
+            ran_on = va.predict_study(video, output, chosen, where=where, **how)
         else:
-            ran_on = write_prediction(video, output, chosen, frame_rate=frame_rate, **how)
+            ran_on = va.write_prediction(video, output, chosen, frame_rate=frame_rate, **how)
     print(f"Wrote {output} with the model {chosen.name}, on {ran_on}.")

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import tracemalloc
@@ -128,3 +129,14 @@ def test_stored_maps_that_lost_a_chunk_are_refused(video, tmp_path):
     (tmp_path / "out.zarr" / "density" / "c" / "0" / "0" / "0").unlink()
     with pytest.raises(va.VisattnError, match="damaged"):
         va.open_maps(tmp_path / "out.zarr")
+
+
+def test_predicting_imports_no_tables_and_any_name_prints_on_any_code_page(video, tmp_path):
+    code = (
+        "import atexit, sys; from napari_visattn.cli.app import main;"
+        "atexit.register(lambda: print({'pandas', 'matplotlib'} & set(sys.modules))); main()"
+    )
+    line = [sys.executable, "-c", code, "predict", video, "-o", tmp_path / "視線.npy"]
+    printed = subprocess.check_output(line, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert printed.startswith(b"Wrote")
+    assert printed.split()[-1] == b"set()"
