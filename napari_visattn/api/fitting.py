@@ -10,7 +10,7 @@ from napari_visattn.compute.device import Device
 from napari_visattn.compute.threads import limit_threads
 from napari_visattn.errors import VisattnError
 from napari_visattn.progress import Report, finish
-from napari_visattn.storage import PathLike, refuse_input_as_output
+from napari_visattn.storage import PathLike, refuse_input_as_output, replacing_together
 from napari_visattn.studies.fitting import Fit, fit_study
 from napari_visattn.studies.fitting_settings import FitSettings
 from napari_visattn.studies.study import Study
@@ -52,8 +52,9 @@ def fit(
         result = finish(work, report)
     if output is not None:
         result = replace(result, model=replace(result.model, name=output.stem))
-        save_model(result.model, output)
         scores = output.with_suffix(SCORES_SUFFIX)
-        if len(result.held_back) or scores.exists():  # an earlier fit's must not pass for these
-            write_table(result.held_back, scores)
+        with replacing_together(output.parent) as drafts:
+            save_model(result.model, drafts / output.name)
+            if len(result.held_back) or scores.exists():  # an earlier fit's must not pass for these
+                write_table(result.held_back, drafts / scores.name)
     return result

@@ -108,10 +108,8 @@ def clips_chart(by_clip: pd.DataFrame, order: list[str], colours: Mapping) -> Fi
         if model in (FLOOR, CEILING):
             style |= {"marker": "_", "markeredgewidth": 2}
             style["markersize"] = min(40, 450 / len(order))
-        else:
-            x = (
-                x + (others.index(model) + 0.5) / len(others) / 2 - 0.25
-            )  # side by side, so none is hidden
+        else:  # side by side, so that none is hidden
+            x = x + (others.index(model) + 0.5) / len(others) / 2 - 0.25
         [plain] = axes.plot(x[~marked] + 1, rows["nss"][~marked], **style)
         [hollow] = axes.plot(x[marked] + 1, rows["nss"][marked], markerfacecolor="none", **style)
         lines.append(hollow if marked.all() else plain)
