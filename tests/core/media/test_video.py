@@ -214,6 +214,15 @@ def test_a_step_back_decodes_nothing(tmp_path, monkeypatch):
     assert [number_of(source.frame(n)) for n in (29, 28, 3)] == [29, 28, 3]
 
 
+def test_the_frames_around_the_one_shown_are_read_without_seeking(tmp_path, monkeypatch):
+    source = Video(write_video(tmp_path / "v.mp4", COUNT))
+    source.frame(50)
+    with monkeypatch.context() as patch:
+        patch.delattr(decoding.Decoder, "_seek")
+        assert [number_of(f) for f in source.frames(47, 56, (24, 32))] == list(range(47, 56))
+    assert [number_of(frame) for frame in source.frames(40)] == list(range(40, COUNT))
+
+
 def test_threads_read_at_once_while_the_video_is_closed_under_them(tmp_path, any_size):
     source = Video(write_video(tmp_path / "v.mp4", COUNT, options=OPEN))
 
