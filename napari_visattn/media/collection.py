@@ -91,10 +91,14 @@ class Collection:
             return None
         return cache.key(origin, digest_of(self.digests.tobytes() + self.times.tobytes()))
 
+    @cached_property
+    def index_of(self) -> dict[str, int]:
+        """Each image's index, by its name."""
+        return {name: index for index, name in enumerate(self.names)}
+
     def indices_of(self, names: Sequence[str]) -> np.ndarray:
         """Return the index of each name, or -1 where the collection has no such image."""
-        index = {name: at for at, name in enumerate(self.names)}
-        return np.array([index.get(name, -1) for name in names], np.intp)
+        return np.array([self.index_of.get(name, -1) for name in names], np.intp)
 
     def image(self, index: int, shape: Shape | None = None) -> np.ndarray:
         """Return one upright (height, width, 3) uint8 image, stretched to `shape` if given."""
@@ -124,8 +128,7 @@ class Collection:
 
     def retouched(self, read: Callable[[int], np.ndarray]) -> Self:
         """Return the collection with `read(index)` for each image, and the same previews."""
-        index_of = {name: index for index, name in enumerate(self.names)}
-        pictures = RetouchedPictures(lambda name: read(index_of[name]))
+        pictures = RetouchedPictures(lambda name: read(self.index_of[name]))
         return dataclasses.replace(self, pictures=pictures)
 
     def close(self) -> None:

@@ -5,7 +5,8 @@ changes that are not undone gives the present state, so undo needs no inverse of
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
@@ -18,10 +19,11 @@ Change: TypeAlias = Sequence[Any]
 
 MAX_CLASSES = 250
 
-# Okabe and Ito's colours, then Tol's muted ones: both sets suit colour-blind readers.
+# Okabe and Ito's seven colours, then eight that stay as far from all the others for readers with
+# any of the three kinds of colour blindness.
 PALETTE = (
     *("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7"),
-    *("#999933", "#882255", "#44aa99", "#332288", "#ddcc77", "#aa4499", "#117733", "#cc6677"),
+    *("#9988ff", "#aadd88", "#773311", "#00eebb", "#554466", "#999955", "#225544", "#886644"),
 )
 
 
@@ -80,8 +82,8 @@ class LabelState:
                     self.classes[self._known(name)] = _checked_colour(colour)
                 case ["delete", name]:
                     self._delete(name)
-                case ["label", rater, name, source, files]:
-                    self._label(files, Label(name, source, rater, action.time))
+                case ["label", rater, name, source, files, *given_at]:
+                    self._label(files, Label(name, source, rater, *(given_at or [action.time])))
                 case ["clear", rater, files]:
                     for file in files:
                         self.labels.get(rater, {}).pop(file, None)
@@ -89,12 +91,38 @@ class LabelState:
                     self.private.update(files)
                 case ["private", False, files]:
                     self.private.difference_update(files)
-                case ["boxes", file, boxes]:
-                    self.boxes[file] = [tuple(box) for box in boxes]
-                case ["boundaries", starts]:
-                    self.boundaries.update(starts)
+                case ["boxes", boxes, files]:
+                    self.boxes.update({file: list(map(tuple, boxes)) for file in files})
+                case ["boundaries", starts, files]:
+                    self.boundaries.update(dict.fromkeys(files, starts))
                 case _:
                     raise ValueError("it holds a change of an unknown kind")
+
+    def taking_in(self, other: "LabelState", key_of: Mapping[str, str]) -> list[Change]:
+        """Return the changes that add what `other` says, whose images `key_of` renames.
+
+        Of two labels by one rater on one image, the later stands.
+        """
+        files_of = defaultdict(list)
+        for rater, labels in other.labels.items():
+            for file, label in labels.items():
+                own = self.labels.get(rater, {}).get(key_of[file])
+                if own is None or own.time < label.time:
+                    files_of[label].append(key_of[file])
+        boxes = {key_of[file]: boxes for file, boxes in other.boxes.items()}
+        return [
+            *(["create", name, None] for name in other.classes if name not in self.classes),
+            *(
+                ["label", label.rater, label.name, label.source, files, label.time]
+                for label, files in files_of.items()
+            ),
+            ["private", True, sorted(key_of[file] for file in other.private)],
+            *(
+                ["boxes", sorted({*more, *self.boxes.get(key, ())}), [key]]
+                for key, more in boxes.items()
+            ),
+            *(["boundaries", starts, [key_of[file]]] for file, starts in other.boundaries.items()),
+        ]
 
     def _known(self, name: str) -> str:
         if name not in self.classes:

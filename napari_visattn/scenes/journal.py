@@ -4,13 +4,17 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from napari_visattn.errors import VisattnError
+from napari_visattn.scenes.aliases import Aliases, only_elsewhere
 from napari_visattn.scenes.history import Action, Change, LabelState
+from napari_visattn.scenes.sightings import SKETCH_SHAPE, Sightings
 from napari_visattn.storage import PathLike, check_stamp, stamp
 
 KIND, VERSION = "labels", 1
@@ -26,6 +30,9 @@ TABLES = (
         status TEXT NOT NULL DEFAULT 'done' CHECK (status IN ('done', 'undone', 'abandoned'))
     )""",
     "CREATE INDEX by_rater ON actions (rater, status)",
+    """CREATE TABLE sightings (
+        keys TEXT NOT NULL, names TEXT NOT NULL, digests BLOB NOT NULL, sketches BLOB NOT NULL
+    )""",
 )
 
 
@@ -33,10 +40,11 @@ class Journal:
     """Saves each action in a transaction of its own, and keeps the state that they lead to.
 
     No action is ever erased: undo only changes its status. Hold `lock` while reading `state`.
+    With `aliases`, the state and the changes to record use the open images' names, and not keys.
     """
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+    def __init__(self, path: PathLike, aliases: Aliases | None = None) -> None:
+        self.path, self._aliases = Path(path), aliases
         self.lock = threading.RLock()
         self.state = LabelState()
         self.revision = 0
@@ -69,8 +77,39 @@ class Journal:
 
     def note(self, facts: dict[str, Any]) -> None:
         """Store facts about the collection that are no part of the history."""
-        with self._transaction("IMMEDIATE"):
+        with self.writing():
             self._note(facts)
+
+    def in_use(self) -> bool:
+        """Return whether the file holds any action, and has not joined another."""
+        with self._transaction():
+            any_action = self._database.execute("SELECT 1 FROM actions LIMIT 1").fetchone()
+            return any_action is not None and not self._has_joined()
+
+    def sightings(self) -> Sightings:
+        """Return each form in which the file has met an image."""
+        with self._transaction():
+            batches = self._database.execute("SELECT * FROM sightings ORDER BY rowid").fetchall()
+            keys, names = ([t for row in batches for t in json.loads(row[at])] for at in (0, 1))
+            digests, sketches = (b"".join(row[at] for row in batches) for at in (2, 3))
+            colours = np.frombuffer(sketches, np.uint8).reshape(len(keys), *SKETCH_SHAPE)
+            return Sightings(keys, names, np.frombuffer(digests, "<u8"), colours.__getitem__)
+
+    def note_sightings(self, known: Sightings, more: Sightings) -> bool:
+        """Add `more` and return True, unless another window has added any since `known`."""
+        rows = np.arange(len(more.keys))
+        texts = json.dumps(more.keys), json.dumps(more.names)
+        # Made first, for it can take seconds, in which somebody may be labelling.
+        batch = *texts, more.digests.astype("<u8").tobytes(), more.sketches(rows).tobytes()
+        with self.writing():
+            query = "SELECT total(length(digests)) FROM sightings"
+            if unchanged := self._database.execute(query).fetchone() == (known.digests.nbytes,):
+                self._database.execute("INSERT INTO sightings VALUES (?, ?, ?, ?)", batch)
+            return unchanged
+
+    def writing(self) -> AbstractContextManager[None]:
+        """Keep other writers out, and save all that is done meanwhile or none of it."""
+        return self._transaction("IMMEDIATE")
 
     def sync(self) -> bool:
         """Take in what other processes have saved, and return whether there was anything."""
@@ -79,9 +118,9 @@ class Journal:
 
     def record(self, rater: str, title: str, changes: Sequence[Change]) -> None:
         """Check and save one action, which ends what `rater` could have redone."""
-        text = json.dumps(changes)
+        text = json.dumps(self._aliases.to_file(changes) if self._aliases else changes)
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        action = Action(rater, now, title, json.loads(text))
+        action = self._action(rater, now, title, text)
         with self._changing():
             self.state.apply(action)
             self._database.execute(
@@ -111,6 +150,9 @@ class Journal:
             if found is None:
                 return None
             row, title = found
+            refusal = f'Cannot {"undo" if back else "redo"} "{title}"'
+            if only_elsewhere(self._read(row).changes):
+                raise VisattnError(f"{refusal}: it concerns only images that are not open here.")
             self._database.execute(
                 "UPDATE actions SET status = ? WHERE id = ?", ("undone" if back else "done", row)
             )
@@ -118,8 +160,7 @@ class Journal:
                 self._load()
             except VisattnError as error:
                 raise VisattnError(
-                    f'Cannot {"undo" if back else "redo"} "{title}": '
-                    "another rater's later work depends on it."
+                    f"{refusal}: another rater's later work depends on it."
                 ) from error
             return title
 
@@ -130,7 +171,7 @@ class Journal:
         with self._transaction():
             if self._tables():
                 return
-        with self._transaction("IMMEDIATE"):
+        with self.writing():
             # Another window may have made them since the look above.
             if not self._tables():
                 for statement in TABLES:
@@ -159,8 +200,18 @@ class Journal:
 
     def _read(self, row: int) -> Action:
         query = "SELECT rater, time, title, changes FROM actions WHERE id = ?"
-        rater, time, title, changes = self._database.execute(query, (row,)).fetchone()
-        return Action(rater, time, title, json.loads(changes))
+        return self._action(*self._database.execute(query, (row,)).fetchone())
+
+    def _action(self, rater: str, time: str, title: str, text: str) -> Action:
+        changes = json.loads(text)
+        return Action(
+            rater, time, title, self._aliases.from_file(changes) if self._aliases else changes
+        )
+
+    def _has_joined(self) -> bool:
+        # If the file that it joined has been taken away, what it holds is again the best there is.
+        joined = self.about().get("joined")
+        return joined is not None and self.path.with_name(joined).exists()
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -169,7 +220,11 @@ class Journal:
             self.sync()
             before = dict(self._done)
             try:
-                with self._transaction("IMMEDIATE"):
+                with self.writing():
+                    if self._has_joined():
+                        raise VisattnError(
+                            "These labels have joined another folder's: open the images again."
+                        )
                     self._catch_up()
                     yield
             except BaseException:
@@ -180,9 +235,13 @@ class Journal:
 
     @contextmanager
     def _transaction(self, mode: str = "DEFERRED") -> Iterator[None]:
-        with self.lock, self._explained(), self._database:
-            self._database.execute(f"BEGIN {mode}")
-            yield
+        with self.lock, self._explained():
+            if self._database.in_transaction:
+                yield
+                return
+            with self._database:
+                self._database.execute(f"BEGIN {mode}")
+                yield
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

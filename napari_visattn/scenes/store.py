@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from napari_visattn.errors import VisattnError
+from napari_visattn.scenes.aliases import ELSEWHERE, Aliases
 from napari_visattn.scenes.history import Box, Change, Label, Source
 from napari_visattn.scenes.journal import Journal
 from napari_visattn.storage import PathLike
@@ -17,12 +18,15 @@ class LabelStore:
     """One rater's view of a label file. Images are named by their paths in the collection.
 
     Classes, private flags, boxes and boundaries are shared. Labels and undo are each rater's own.
+    The default rater is the one that this account last became here, or else the account's name.
     """
 
-    def __init__(self, path: PathLike, rater: str | None = None) -> None:
-        self.rater = rater or getpass.getuser()
-        self.journal = Journal(path)
+    def __init__(
+        self, path: PathLike, rater: str | None = None, aliases: Aliases | None = None
+    ) -> None:
+        self.journal = Journal(path, aliases)
         try:
+            self.rater = rater or self.journal.about().get(_rater_fact(), getpass.getuser())
             self.journal.sync()
         except VisattnError:
             self.close()
@@ -37,6 +41,11 @@ class LabelStore:
     def close(self) -> None:
         """Let go of the file. Everything is saved already."""
         self.journal.close()
+
+    def become(self, rater: str) -> None:
+        """Label as `rater` from now on, and by default in later sittings."""
+        self.journal.note({_rater_fact(): rater})
+        self.rater = rater
 
     def sync(self) -> bool:
         """Take in what other windows have saved, and return whether there was anything."""
@@ -85,6 +94,15 @@ class LabelStore:
         """Return this rater's label on one image."""
         with self.journal.lock:
             return self.journal.state.labels.get(self.rater, {}).get(file)
+
+    def count_elsewhere(self, name: str) -> int:
+        """Return how many labels of a class lie on images outside the open collection."""
+        with self.journal.lock:
+            return sum(
+                label.name == name and file.startswith(ELSEWHERE)
+                for labels in self.journal.state.labels.values()
+                for file, label in labels.items()
+            )
 
     def boxes(self, file: str) -> list[Box]:
         """Return the boxes that people drew for blurring."""
@@ -152,11 +170,12 @@ class LabelStore:
         corners = [[float(value) for value in box] for box in boxes]
         if not all(len(box) == 4 and all(map(math.isfinite, box)) for box in corners):
             raise VisattnError("A box is four numbers: left, top, right and bottom.")
-        self._record(f"Change the boxes of {file}", ["boxes", file, corners])
+        self._record(f"Change the boxes of {file}", ["boxes", corners, [file]])
 
     def set_boundaries(self, starts: Mapping[str, bool]) -> None:
         """Say whether each of these images starts an episode, overruling the automatic split."""
-        self._record("Change episodes", ["boundaries", {f: bool(s) for f, s in starts.items()}])
+        changes = (["boundaries", bool(start), [file]] for file, start in starts.items())
+        self._record("Change episodes", *changes)
 
     def undo(self) -> str | None:
         """Undo this rater's latest action and return its title, or None if there is none."""
@@ -181,6 +200,10 @@ class LabelStore:
     def _record(self, title: str, *changes: Change) -> None:
         if changes:
             self.journal.record(self.rater, title, changes)
+
+
+def _rater_fact() -> str:
+    return f"rater of {getpass.getuser()}"
 
 
 def _images(count: int) -> str:

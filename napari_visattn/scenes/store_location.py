@@ -1,30 +1,38 @@
-"""Where a collection's labels live: in the user's data folder, found again by the pictures.
+"""Where labels live: in the user's data folder, in the file that knows the same images.
 
-A label file remembers the names and tiny sketches of a few images, its anchors. It is therefore
-found after the folder moves or grows, and not for other pictures under the same names.
+A folder therefore shares its file with its parents, its sub-folders and its renamed copies. Where
+several files know some of a collection's images, they become one.
 """
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import platformdirs
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.collection import Collection
+from napari_visattn.scenes.aliases import Aliases
+from napari_visattn.scenes.history import Box
 from napari_visattn.scenes.journal import Journal
+from napari_visattn.scenes.sightings import UNKNOWN, Sightings, admit, belong_together, recognise
 from napari_visattn.scenes.store import LabelStore
 
-ANCHORS = 8
-ENOUGH_MATCHES = 3
-SKETCH_SAMPLES = 64
-# Room for another version of the JPEG decoder, and none for another exposure of the same view.
-SKETCH_TOLERANCE = 2
+NAMING_IMAGES = 8
+
+
+class _Found(NamedTuple):
+    """A label file, with the row of its sightings for each image of a collection."""
+
+    path: Path
+    known: Sightings
+    rows: np.ndarray
 
 
 def stores_folder() -> Path:
@@ -40,66 +48,106 @@ def name_hashes(names: Sequence[str]) -> np.ndarray:
 
 
 def open_store(collection: Collection, rater: str | None = None) -> LabelStore:
-    """Open the collection's label file, or start one. The rater is by default the login name."""
-    chosen = np.argsort(name_hashes(collection.names))[:ANCHORS]
-    anchors = {collection.names[index]: _sketch(collection, index) for index in chosen}
+    """Open the collection's label file, or start one. See `LabelStore` for the default rater."""
+    met = Sightings.of(collection)
     # Two windows that open a new collection at the same moment must choose the same file.
-    fresh = stores_folder() / f"{hashlib.sha256(ascii(anchors).encode()).hexdigest()[:16]}.sqlite"
-    store = LabelStore(find_store(collection) or fresh, rater)
-    about = store.journal.about()
-    facts = {"collection": str(collection.path), "anchors": about.get("anchors", {}) | anchors}
-    if collection.interval_s is not None:
-        facts["interval_s"] = max(collection.interval_s, about.get("interval_s", 0))
-    if about | facts != about:
-        store.journal.note(facts)
-    return store
+    name = hashlib.sha256(collection.digests[:NAMING_IMAGES].tobytes()).hexdigest()[:16]
+    path, *others = [found.path for found in _find(met)] or [stores_folder() / f"{name}.sqlite"]
+    for other in others:
+        _join(other, path)
+    with closing(Journal(path)) as journal:
+        known, keys = _admitted(journal, met)
+        facts: dict[str, object] = {"collection": str(collection.path)}
+        if collection.interval_s is not None:
+            facts["interval_s"] = max(collection.interval_s, journal.about().get("interval_s", 0))
+        journal.note(facts)
+    return LabelStore(path, rater, Aliases(collection, keys, _twins(known, met)))
 
 
-def find_store(collection: Collection) -> Path | None:
-    """Return the label file of these pictures, if they have one."""
-    index_of = {name: index for index, name in enumerate(collection.names)}
-    sketch = cache(lambda name: _sketch(collection, index_of[name]))
-
-    def evidence(about: dict[str, Any]) -> int:
-        anchors = about.get("anchors", {})
-        present = [name for name in anchors if name in index_of][-ANCHORS:]
-        matches = sum(
-            np.abs(np.subtract(anchors[name], sketch(name))).max() <= SKETCH_TOLERANCE
-            for name in present
-        )
-        same_place = collection.path is not None and about.get("collection") == str(collection.path)
-        enough = same_place or matches >= min(ENOUGH_MATCHES, len(anchors))
-        return matches + same_place if enough and 2 * matches >= len(present) else 0
-
-    found, failure = {}, None
-    for path in sorted(stores_folder().glob("*.sqlite")):
-        try:
-            with closing(Journal(path)) as journal:
-                found[path] = evidence(journal.about())
-        except VisattnError as error:
-            failure = error
-    if any(found.values()):
-        return max(found, key=found.__getitem__)
-    if failure:
-        # It may be this collection's, and going on would lose its labels and private flags.
-        raise VisattnError(f"{failure} To go on without its labels, move it to another folder.")
-    return None
+def has_store(collection: Collection) -> bool:
+    """Return whether any label file knows these images, without starting one."""
+    return bool(_find(Sightings.of(collection)))
 
 
 def private_images(collection: Collection) -> np.ndarray:
-    """Return which images are marked private, as (n,) bool, without starting a label file."""
-    path = find_store(collection)
-    if path is None:
-        return np.zeros(len(collection), bool)
-    with LabelStore(path) as store:
-        private = store.private
+    """Return which images are marked private, as (n,) bool. No file is started or changed."""
+    private = {name for store in _stores(collection) for name in store.private}
     return np.array([name in private for name in collection.names])
 
 
-def _sketch(collection: Collection, index: int) -> list[int]:
-    """Return the image in 4×4 colours."""
-    # Plain means of the full picture: label files must outlast any change to our resampling.
-    image = collection.image(index)
-    rows, columns = (np.arange(SKETCH_SAMPLES) * side // SKETCH_SAMPLES for side in image.shape[:2])
-    blocks = image[rows][:, columns].reshape(4, SKETCH_SAMPLES // 4, 4, SKETCH_SAMPLES // 4, 3)
-    return blocks.mean(axis=(1, 3)).round().astype(int).ravel().tolist()
+def stored_boxes(collection: Collection) -> dict[str, list[Box]]:
+    """Return the boxes that people drew for blurring, by image. No file is started or changed."""
+    boxes = defaultdict(list)
+    for store in _stores(collection):
+        for name, drawn in store.journal.state.boxes.items():
+            boxes[name] += drawn
+    return dict(boxes)
+
+
+def sampling_interval_s(collection: Collection) -> float:
+    """Return the longest time between the samples of this video that a rater was shown."""
+    intervals_s = (store.journal.about().get("interval_s", 0) for store in _stores(collection))
+    return max(intervals_s, default=0)
+
+
+def _find(met: Sightings) -> list[_Found]:
+    """Return the files in use that know any of these images, from the one that knows most."""
+    found, failure = [], None
+    for path in sorted(stores_folder().glob("*.sqlite")):
+        try:
+            with closing(Journal(path)) as journal:
+                known = journal.sightings() if journal.in_use() else None
+        except VisattnError as error:
+            failure = error
+        else:
+            if known and belong_together(known, rows := recognise(known, met)):
+                found.append(_Found(path, known, rows))
+    if failure and not np.all(np.any([each.rows != UNKNOWN for each in found], axis=0)):
+        # It may know the rest, and going on would lose their labels and private flags.
+        raise VisattnError(f"{failure} To go on without its labels, move it to another folder.")
+    return sorted(found, key=lambda each: np.count_nonzero(each.rows == UNKNOWN))
+
+
+def _stores(collection: Collection) -> Iterator[LabelStore]:
+    met = Sightings.of(collection)
+    for path, known, rows in _find(met):
+        keys = [None if row == UNKNOWN else known.keys[row] for row in rows.tolist()]
+        with LabelStore(path, None, Aliases(collection, keys, _twins(known, met))) as store:
+            yield store
+
+
+def _admitted(journal: Journal, met: Sightings) -> tuple[Sightings, list[str]]:
+    """Make sure that a file knows these images. Return all that it knows, and their keys."""
+    while True:
+        known = journal.sightings()
+        keys, new = admit(known, met)
+        if not new.keys:
+            return known, keys
+        if journal.note_sightings(known, new):
+            return journal.sightings(), keys
+
+
+def _twins(known: Sightings, met: Sightings) -> dict[str, list[str]]:
+    """Return, for each key whose bytes several images have, the names of those that are open."""
+    repeated = pd.concat(
+        pd.Series(each.digests)[lambda digests: digests.duplicated()] for each in (known, met)
+    )
+    names: dict[int, list[str]] = {}
+    for at in np.flatnonzero(pd.Index(met.digests).isin(repeated)):
+        names.setdefault(met.digests[at], []).append(met.names[at])
+    rows = np.flatnonzero(pd.Index(known.digests).isin(np.array(list(names), np.uint64)))
+    return {known.keys[row]: names[known.digests[row]] for row in rows}
+
+
+def _join(path: Path, into: Path) -> None:
+    """Copy everything that one file says into another, and close the first to further changes."""
+    with closing(Journal(path)) as old, old.writing(), closing(Journal(into)) as new:
+        met = old.sightings()
+        with new.writing():
+            key_of = dict(zip(met.keys, _admitted(new, met)[1], strict=True))
+            old.sync()
+            new.sync()
+            new.record("", f"Take in {path.name}", new.state.taking_in(old.state, key_of))
+            intervals_s = [journal.about().get("interval_s", 0) for journal in (old, new)]
+            new.note({"interval_s": max(intervals_s)})
+        old.note({"joined": into.name})

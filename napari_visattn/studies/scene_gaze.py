@@ -21,8 +21,7 @@ from napari_visattn.media.resampling import resample
 from napari_visattn.media.source import FrameSource
 from napari_visattn.progress import Progress, Work
 from napari_visattn.scenes.labelling import Labelling
-from napari_visattn.scenes.store import LabelStore
-from napari_visattn.scenes.store_location import find_store
+from napari_visattn.scenes.store_location import has_store, open_store
 from napari_visattn.studies.agreement import score_points
 from napari_visattn.studies.clip_results import SCORES, ScoreSums
 from napari_visattn.studies.expected import Expectation
@@ -120,9 +119,9 @@ def _nearest(sampled: np.ndarray, count: int) -> np.ndarray:
 def _labelled_scenes(clip: Clip, count: int) -> Work[tuple[list[str], np.ndarray]]:
     """Return the user's classes, and each frame's labelled or predicted one."""
     with closing((yield from open_collection(clip.path))) as collection:
-        if (path := find_store(collection)) is None:
+        if not has_store(collection):
             return [], np.full(count, -1)
-        with LabelStore(path) as store:
+        with open_store(collection) as store:
             labelling = Labelling(collection, store)
             if not ((labels := labelling.labels()) >= 0).any():
                 return [], np.full(count, -1)

@@ -10,7 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_visattn.errors import VisattnError
+from napari_visattn.media.collection import open_collection
+from napari_visattn.progress import finish
 from napari_visattn.scenes.store import LabelStore
+from napari_visattn.scenes.store_location import open_store, stores_folder
 from tests.stored import STORED
 
 
@@ -82,7 +85,7 @@ ACTIONS = st.one_of(
     st.tuples(st.sampled_from(["rename_class", "merge_classes"]), CLASSES, CLASSES),
     st.tuples(st.just("set_labels"), st.dictionaries(FILES, st.none() | CLASSES, min_size=1)),
     st.tuples(st.just("set_private"), st.lists(FILES, min_size=1), st.booleans()),
-    st.tuples(st.just("set_boundaries"), st.dictionaries(FILES, st.booleans())),
+    st.tuples(st.just("set_boundaries"), st.dictionaries(FILES, st.booleans(), min_size=1)),
     st.just(("set_boxes", "a", [(1, 2, 3, 4)])),
 )
 
@@ -203,10 +206,12 @@ def test_a_newer_or_damaged_file_is_refused_and_left_untouched(store, statement,
     assert store.path.read_bytes() == before
 
 
-def test_a_file_of_version_1_opens(tmp_path):
-    path = shutil.copy(STORED / "labels-1.sqlite", tmp_path)
-    with LabelStore(path, "first") as store:
+def test_a_file_of_version_1_opens_and_knows_its_images():
+    stores_folder().mkdir()
+    shutil.copy(STORED / "labels-1.sqlite", stores_folder())
+    with open_store(finish(open_collection(STORED / "photos")), "first") as store:
         assert store.classes == {"car": "#112233", "d": "#f0e442"}
-        assert names(store) == {"1": "car", "2": "car"}
-        assert everything(store)[2:] == ({"2"}, [(1, 2, 3, 4)], {"2": True})
+        assert names(store) == {"0.png": "car", "1.png": "car"}
+        assert (store.private, store.boundaries) == ({"2.png", "3.png"}, {"2.png": True})
+        assert store.boxes("1.png") == [pytest.approx((1, 2, 3, 4))]
         assert store.redo_title == "Delete car"
