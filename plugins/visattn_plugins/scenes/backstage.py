@@ -13,7 +13,7 @@ from visattn_plugins.widgets.runner import Runner, explain
 T = TypeVar("T")
 
 
-def as_work(function: Callable[[], T]) -> Work[T]:
+def _as_work(function: Callable[[], T]) -> Work[T]:
     """Return a blocking function as work of one step."""
     yield Progress("Working", 0, 0)
     return function()
@@ -48,7 +48,7 @@ class Backstage(Runner):
 
     def compute(self, function: Callable[[], T], on_result: Callable[[T], object]) -> None:
         """Ask for a blocking function. It must read nothing that the window may change."""
-        self.ask(as_work(function), on_result)
+        self.ask(_as_work(function), on_result)
 
     def cancel(self) -> None:
         """Drop the work in hand and any that waits."""

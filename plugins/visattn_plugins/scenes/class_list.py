@@ -5,7 +5,14 @@ from functools import partial
 import numpy as np
 from qtpy.QtCore import QPoint, QSize, Qt
 from qtpy.QtGui import QColor, QIcon, QResizeEvent
-from qtpy.QtWidgets import QColorDialog, QInputDialog, QListWidget, QListWidgetItem, QMenu
+from qtpy.QtWidgets import (
+    QColorDialog,
+    QInputDialog,
+    QListWidget,
+    QListWidgetItem,
+    QMenu,
+    QMessageBox,
+)
 
 from visattn_plugins.scenes.layout import add_actions, menu_text
 from visattn_plugins.scenes.lifelog import Lifelog
@@ -103,8 +110,16 @@ class ClassList(QListWidget):
         ]
         if merges:
             add_actions(menu.addMenu("Merge into"), merges)
-        deleted = f"Deleted {name} and its labels. Undo brings them back."
-        add_actions(menu, [("Delete", partial(act, partial(store.delete_class, name), deleted))])
+        add_actions(menu, [("Delete", partial(self._delete, name))])
+
+    def _delete(self, name: str) -> None:
+        store = self.lifelog.store
+        if unseen := store.count_elsewhere(name):
+            question = f"Also delete its {counted(unseen, 'label')} on images that are not open?"
+            if QMessageBox.question(self, "Delete", question) != QMessageBox.StandardButton.Yes:
+                return
+        done = f"Deleted {name} and its labels. Undo brings them back."
+        self.lifelog.act(partial(store.delete_class, name), done)
 
     def _show(self, name: str) -> None:
         lifelog, order = self.lifelog, self.lifelog.episodes.order

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from visattn_plugins.scenes.workspace import Workspace
 
 WIDTH = 410
-# What the canvas shows while images are read, until the map takes its place.
-SKETCH_LAYER: dict[str, Any] = {"name": "First look", "metadata": {"visattn": "sketch"}}
+# napari's sample menu wants a layer at once. It goes when the map comes.
+STAND_IN: dict[str, Any] = {"name": "First look", "metadata": {"visattn": "stand-in"}}
 INTERVALS_S = (0.01, 3600)
 
 
@@ -40,6 +40,8 @@ class ScenesDock(Panel):
         self.viewer: Any = getattr(napari_viewer, "__wrapped__", napari_viewer)
         self.workspace: Workspace | None = None
         self._stored: Path | None = None
+        self._open_whole: Callable[[], object] = lambda: None
+        self._awaits_whole = False
         self.runner = Runner(self)
         self.runner.busy_changed.connect(self._follow_opening)
         self.title = Line("heading")
@@ -48,6 +50,9 @@ class ScenesDock(Panel):
         self.open_button = menu_button("Open", "Open other images.", self._fill_menu)
         heading = row(self.title, self.skipped_button, self.open_button)
         heading.layout().setStretch(0, 1)
+        self.whole_button = button(
+            "", "Your labels come along.", lambda: self._open_whole(), primary=True
+        )
         self.relink = Column(
             button(
                 "Find the folder…", "Show where the images are.", partial(self._find, ask_folder)
@@ -59,14 +64,19 @@ class ScenesDock(Panel):
                 "Drop a folder of images on napari. A map of everything that was seen takes "
                 "shape, to browse by place and by time, and to label from the keyboard."
             ),
-            button("Open a folder of images…", "Folders inside it count too.", self._ask_folder),
+            button(
+                "Open a folder of images…",
+                "Folders inside it count too.",
+                self._ask_folder,
+                primary=True,
+            ),
             button("Try the synthetic sample", "Four made-up days.", self.open_sample),
             spacing=10,
         )
         self.column.setSpacing(3)
-        self.add(heading, self.runner, self.relink, self.welcome)
-        self.skipped_button.hide()
-        self.relink.hide()
+        self.add(heading, self.runner, self.whole_button, self.relink, self.welcome)
+        for widget in (self.skipped_button, self.whole_button, self.relink):
+            widget.hide()
 
     @property
     def idle(self) -> bool:
@@ -101,7 +111,7 @@ class ScenesDock(Panel):
     def event(self, event: QEvent) -> bool:
         """Take the map and the timeline away when the dock is closed."""
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
-            self._remove_sketch()
+            self._remove_stand_in()
             self._close_workspace()
         return super().event(event)
 
@@ -112,44 +122,56 @@ class ScenesDock(Panel):
 
             return (yield from opening(loading))
 
-        self.runner.start(work(), self._take, self._show_sketch)
+        def show_first_part(opened: "Opened") -> None:
+            self._show(opened)
+            self._open_whole, self._awaits_whole = partial(self._load, opening), True
+
+        self._awaits_whole = False
+        self.runner.start(work(), self._take, show_first_part)
 
     def _take(self, opened: "Opened | ImagesMovedError") -> None:
-        from visattn_plugins.scenes.workspace import Workspace
-
         if isinstance(opened, ImagesMovedError):
             self.runner.fail(opened)
             self.relink.show()
-            return
+        elif self._awaits_whole and self.workspace is not None and self.workspace.in_use:
+            # Somebody who is at work on the first part chooses when to leave it.
+            self._open_whole = partial(self._show, opened)
+        else:
+            self._show(opened)
+
+    def _show(self, opened: "Opened") -> None:
+        from visattn_plugins.scenes.workspace import Workspace
+
         self._close_workspace()
         collection = opened.labelling.collection
         name = collection.path.name if collection.path else "Layer"
-        self.title.say(f"{name}: {counted(len(collection))}")
+        count = counted(len(collection) + collection.unread)
+        part = f"the first {len(collection):,} of " if collection.unread else ""
+        self.title.say(f"{name}: {part}{count}")
+        self.whole_button.setText(f"Show all {count}")
         self.skipped_button.setText(f"{len(collection.skipped):,} skipped")
         self.skipped_button.setVisible(bool(collection.skipped))
-        self.welcome.hide()
         self.workspace = Workspace(self.viewer, opened.labelling, opened.features)
+        self._follow_opening(self.runner.busy)
         self.add(self.workspace, stretch=1)
         self.workspace.begin(opened.atlas)
 
     def _close_workspace(self) -> None:
+        self._open_whole = lambda: None
         if self.workspace is not None:
             self.workspace.end()
             self.workspace = None
 
     def _follow_opening(self, busy: bool) -> None:
-        self._remove_sketch()
+        self._remove_stand_in()
         self.relink.hide()
         self.welcome.setVisible(not busy and self.workspace is None)
+        unread = self.workspace is not None and self.workspace.lifelog.collection.unread > 0
+        self.whole_button.setVisible(not busy and unread)
 
-    def _show_sketch(self, picture: np.ndarray) -> None:
-        if self.workspace is None:
-            self._remove_sketch()
-            self.viewer.add_image(picture, **SKETCH_LAYER)
-
-    def _remove_sketch(self) -> None:
+    def _remove_stand_in(self) -> None:
         for layer in list(self.viewer.layers):
-            if layer.metadata == SKETCH_LAYER["metadata"]:
+            if layer.metadata == STAND_IN["metadata"]:
                 self.viewer.layers.remove(layer)
 
     def _fill_menu(self, menu: QMenu) -> None:

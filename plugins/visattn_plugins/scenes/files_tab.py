@@ -1,6 +1,8 @@
 """Labels in; labels, tables, a summary, pictures and the epitome out."""
 
 import dataclasses
+import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,14 +11,15 @@ from typing import Any
 import numpy as np
 from qtpy.QtWidgets import QCheckBox, QGridLayout, QWidget
 
+from napari_visattn.epitome.atlas import Atlas
 from napari_visattn.epitome.mosaic import panorama
 from napari_visattn.epitome.store import save_atlas
-from napari_visattn.progress import Work
+from napari_visattn.errors import VisattnError
+from napari_visattn.progress import Progress, Work
 from napari_visattn.scenes import exports
 from napari_visattn.scenes.blurring import export_images, shareable_image
 from napari_visattn.scenes.summary import export_summary
 from visattn_plugins.scenes import views
-from visattn_plugins.scenes.backstage import as_work
 from visattn_plugins.scenes.dialogs import ask_file, ask_folder, ask_target, save_picture
 from visattn_plugins.scenes.layout import Column
 from visattn_plugins.scenes.lifelog import Lifelog
@@ -25,7 +28,7 @@ from visattn_plugins.scenes.page import counted
 from visattn_plugins.scenes.painting import rgba_of
 from visattn_plugins.scenes.picture import PictureWindow
 from visattn_plugins.widgets.panel import Panel, button
-from visattn_plugins.widgets.runner import Runner
+from visattn_plugins.widgets.runner import POLL_MS, Runner
 from visattn_plugins.widgets.text import Note, tooltip
 
 Entry = tuple[str, str, Callable[[], object]]
@@ -35,12 +38,20 @@ class FilesTab(Column):
     """One job runs at a time, and its buttons wait meanwhile."""
 
     def __init__(
-        self, lifelog: Lifelog, panel: Panel, map_view: MapView, timeline: QWidget
+        self,
+        lifelog: Lifelog,
+        panel: Panel,
+        map_view: MapView,
+        timeline: QWidget,
+        comparing: Runner,
     ) -> None:
         super().__init__()
         self.lifelog, self._map_view, self._timeline = lifelog, map_view, timeline
-        self.runner = Runner(panel)
-        self.runner.busy_changed.connect(self.setDisabled)
+        self.runner, self._comparing = Runner(panel), comparing
+        self.runner.busy_changed.connect(self._follow_work)
+        self._stopped = threading.Event()
+        self.runner.cancelled.connect(self._stopped.set)
+        panel.on_close(self._stopped.set)
         self.buttons: dict[str, QWidget] = {}
         self.with_predictions = QCheckBox("Fill the gaps with predictions, marked as such")
         self.with_predictions.setChecked(True)
@@ -49,6 +60,8 @@ class FilesTab(Column):
         self.blur_faces.setToolTip(
             tooltip("No detector finds every face. Double-click an image to preview and add boxes.")
         )
+        if lifelog.collection.unread:
+            self.add(Note("Imports and exports wait until all the images are open.", "warning"))
         self.add(
             Note("Import labels", "heading"),
             self._grid(
@@ -61,19 +74,23 @@ class FilesTab(Column):
                 (
                     "Labels…",
                     "A row for each image.",
-                    partial(self._table, exports.export_labels, "labels.csv"),
+                    partial(self._results, "labels.csv", exports.export_labels),
                 ),
                 (
                     "Intervals…",
                     "A row for each stay in a scene.",
-                    partial(self._table, exports.export_intervals, "intervals.csv"),
+                    partial(self._results, "intervals.csv", exports.export_intervals),
                 ),
                 (
                     "Time by day…",
                     "Time spent in each scene.",
-                    partial(self._table, exports.export_time_by_day, "time_by_day.csv"),
+                    partial(self._results, "time_by_day.csv", exports.export_time_by_day),
                 ),
-                ("Summary page…", "One HTML file to share.", self._summary),
+                (
+                    "Summary page…",
+                    "One HTML file to share.",
+                    partial(self._results, "summary.html", export_summary),
+                ),
             ),
             Note("Export pictures", "heading"),
             self.blur_faces,
@@ -92,20 +109,50 @@ class FilesTab(Column):
         )
         lifelog.mapped.connect(self._follow_map)
         self._follow_map()
+        self._follow_work(False)
 
     def show_panorama(self) -> None:
         """Open a window on the selected images, or the page's best, aligned as they are mapped."""
         lifelog = self.lifelog
-        if not lifelog.atlases or self.runner.busy:
-            lifelog.said.emit("A panorama must wait for the map, and for any export.", "warning")
+        if not self._can_draw():
             return
         images = lifelog.selected if len(lifelog.selected) > 1 else lifelog.page.images
         work = partial(panorama, lifelog.atlases[0], images, lifelog.private)
         self.runner.call("Aligning the images", work, partial(self._open_panorama, images))
 
+    def save_view(self, suggested: str, view: views.View, sides: int = 1) -> None:
+        """Ask for a file, and write a view of the maps there, drawn from blurred images."""
+        lifelog, blur = self.lifelog, self.blur_faces.isChecked()
+        if not self._can_draw() or not (path := ask_target(self, suggested)):
+            return
+        lifelog.follow_other_windows()
+        hidden, stopped = lifelog.private, self._stopped
+
+        def read(image: int) -> np.ndarray:
+            # Looking for faces takes long, and the views have no steps to stop at.
+            if stopped.is_set():
+                raise VisattnError("Cancelled.")
+            return shareable_image(lifelog.labelling, image, blur_faces=blur)
+
+        def work(atlases: list[Atlas]) -> Work[None]:
+            stopped.clear()
+            yield Progress("Drawing the picture", 0, 0)
+            collection = lifelog.collection.retouched(read)
+            drawn = [view(dataclasses.replace(a, collection=collection), hidden) for a in atlases]
+            yield Progress("Saving the picture", 0, 0)
+            save_picture(views.side_by_side(drawn), path, collection)
+
+        self.runner.start(work(lifelog.atlases[:sides]), self._saved(path))
+
+    def _can_draw(self) -> bool:
+        if self.lifelog.atlases and not self.runner.busy:
+            return True
+        self.lifelog.said.emit("This must wait for the map, and for any export.", "warning")
+        return False
+
     def _open_panorama(self, images: np.ndarray, pixels: np.ndarray) -> None:
         def save() -> None:
-            self._pictures("panorama.png", lambda atlas, hidden: panorama(atlas, images, hidden), 1)
+            self.save_view("panorama.png", lambda atlas, hidden: panorama(atlas, images, hidden))
 
         window = PictureWindow(self, "Panorama", pixels, save)
         window.show()
@@ -124,13 +171,21 @@ class FilesTab(Column):
         for text in ("The map…", "The epitome…"):
             self.buttons[text].setEnabled(bool(self.lifelog.atlases))
 
+    def _follow_work(self, busy: bool) -> None:
+        self.setDisabled(busy or self.lifelog.collection.unread > 0)
+        self.runner.cancel_button.setEnabled(True)
+
     def _import_table(self) -> None:
         if path := ask_file(self, "Import labels"):
-            work = partial(self.lifelog.labelling.import_table, path)
-            self.runner.call("Importing labels", work, self._imported)
+            self._import(partial(self.lifelog.labelling.import_table, path))
 
     def _import_folders(self) -> None:
-        self.runner.call("Importing", self.lifelog.labelling.import_folder_names, self._imported)
+        self._import(self.lifelog.labelling.import_folder_names)
+
+    def _import(self, action: Callable[[], int]) -> None:
+        self.runner.call("Importing labels", action, self._imported)
+        # It is one action, which only Undo can take back.
+        self.runner.cancel_button.setEnabled(False)
 
     def _imported(self, count: int) -> None:
         self.lifelog.reload()
@@ -139,16 +194,13 @@ class FilesTab(Column):
     def _saved(self, path: Path) -> Callable[[Any], None]:
         return lambda _: self.lifelog.said.emit(f"Saved {path}", "hint")
 
-    def _table(self, export: Callable[..., object], suggested: str) -> None:
-        self._results(suggested, lambda *arguments: as_work(partial(export, *arguments)))
-
-    def _summary(self) -> None:
-        self._results("summary.html", export_summary)
-
     def _results(self, suggested: str, export: Callable[..., Work[Any]]) -> None:
         labelling, predicting = self.lifelog.labelling, self.with_predictions.isChecked()
 
         def work(path: Path) -> Work[None]:
+            while predicting and self._comparing.busy:
+                yield Progress("Waiting for the predictions", 0, 0)
+                time.sleep(POLL_MS / 1000)
             # Predicted afresh: those on the screen may not know of the latest label yet.
             predictions = (yield from labelling.refresh()) if predicting else None
             yield from export(labelling, path, predictions)
@@ -157,21 +209,7 @@ class FilesTab(Column):
             self.runner.start(work(path), self._saved(path))
 
     def _map(self) -> None:
-        self._pictures("map.png", partial(views.draw, self._map_view.view), 2)
-
-    def _pictures(self, suggested: str, view: views.View, sides: int) -> None:
-        lifelog = self.lifelog
-        if not (path := ask_target(self, suggested)):
-            return
-        lifelog.follow_other_windows()
-        read = partial(shareable_image, lifelog.labelling, blur_faces=self.blur_faces.isChecked())
-        collection, hidden = lifelog.collection.retouched(read), lifelog.private
-        atlases = [dataclasses.replace(a, collection=collection) for a in lifelog.atlases[:sides]]
-
-        def save() -> None:
-            save_picture(views.side_by_side([view(a, hidden) for a in atlases]), path, collection)
-
-        self.runner.call("Drawing the picture", save, self._saved(path))
+        self.save_view("map.png", partial(views.draw, self._map_view.view), sides=2)
 
     def _days(self) -> None:
         if path := ask_target(self, "timeline.png"):
@@ -190,5 +228,6 @@ class FilesTab(Column):
 
     def _epitome(self) -> None:
         if path := ask_target(self, "epitome.zarr"):
-            save = partial(save_atlas, self.lifelog.atlases[0], path)
-            self.runner.call("Storing the epitome", save, self._saved(path))
+            self.lifelog.follow_other_windows()
+            work = save_atlas(self.lifelog.atlases[0], path, self.lifelog.private)
+            self.runner.start(work, self._saved(path))

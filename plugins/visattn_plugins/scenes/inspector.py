@@ -18,11 +18,11 @@ from napari_visattn.epitome.atlas import Atlas
 from napari_visattn.epitome.detail import Detail, explain
 from napari_visattn.epitome.regions import neighbours
 from napari_visattn.epitome.views import STEL_COLOURS
+from napari_visattn.errors import VisattnError
 from napari_visattn.scenes.blurring import shareable_image
 from napari_visattn.scenes.history import Box
 from visattn_plugins.scenes import keys, views
 from visattn_plugins.scenes.backstage import Backstage
-from visattn_plugins.scenes.dialogs import ask_target, save_picture
 from visattn_plugins.scenes.layout import Column, Line, Thumbnails
 from visattn_plugins.scenes.lifelog import Lifelog
 from visattn_plugins.scenes.page import Page, described
@@ -34,20 +34,18 @@ NEIGHBOURS = 20
 NEIGHBOUR_SHAPE = (60, 80)
 SIDE_WIDTH = 190
 PALETTE_SHAPE = (40, 380)
-PANELS = (
-    "Where it may lie",
-    "Its stels",
-    "Its palette",
-    "Repainted in its palette",
-)
+PALETTE = "Its palette"
+PANELS = ("Where it may lie", "Its stels", PALETTE, "Repainted in its palette")
 
 
 class Inspector(QDialog):
     """A window that follows the current image. The keys of labelling act on that image alone."""
 
-    def __init__(self, lifelog: Lifelog, panel: Panel) -> None:
+    def __init__(
+        self, lifelog: Lifelog, panel: Panel, save_view: Callable[[str, views.View], object]
+    ) -> None:
         super().__init__(panel)
-        self.lifelog = lifelog
+        self.lifelog, self._save_view = lifelog, save_view
         self._reader, self._explainer = Backstage(panel, lifelog), Backstage(panel, lifelog)
         self._image: int | None = None
         self._neighbours = np.empty(0, np.intp)
@@ -68,10 +66,12 @@ class Inspector(QDialog):
         side.setFixedWidth(SIDE_WIDTH)
         for title, picture in self.panels.items():
             side.add(self._titles[title])
-            side.add(picture, stretch=1 if title == PANELS[2] else 5)
+            side.add(picture, stretch=1 if title == PALETTE else 5)
         self.nearest = Thumbnails("Nearest neighbours", NEIGHBOUR_SHAPE, captions=False)
         self.nearest.itemClicked.connect(lambda item: self._visit(self.nearest.row(item)))
-        self.save_button = button("Save picture…", "Save the image beside its stels.", self._save)
+        self.save_button = button(
+            "Save picture…", "Save the image beside its stels, blurred as under Files.", self._save
+        )
         controls = row(
             button(" ◀ ", "The image before (Left).", partial(lifelog.step, -1)),
             button(" ▶ ", "The next image (Right).", partial(lifelog.step, 1)),
@@ -194,14 +194,8 @@ class Inspector(QDialog):
                 self.lifelog.act(lambda: store.set_boxes(name, boxes), "Changed the boxes")
 
     def _save(self) -> None:
-        if path := ask_target(self, "image.png"):
-            shown = [self.picture.pixels, *(picture.pixels for picture in self.panels.values())]
-            pixels = views.side_by_side(
-                [pixels for pixels in shown[:3] + shown[4:] if pixels is not None]
-            )
-            self.lifelog.act(
-                partial(save_picture, pixels, path, self.lifelog.collection), f"Saved {path}"
-            )
+        if self._image is not None:
+            self._save_view("image.png", partial(_sheet, self._image))
 
 
 @dataclass(frozen=True)
@@ -212,18 +206,25 @@ class _Explanation:
 
 
 def _explanation(atlas: Atlas, image: int, hidden: np.ndarray) -> _Explanation:
-    detail, nearest = explain(atlas, image), neighbours(atlas, image, NEIGHBOURS, hidden)
+    nearest = neighbours(atlas, image, NEIGHBOURS, hidden)
+    thumbnails = [atlas.collection.image(other, NEIGHBOUR_SHAPE) for other in nearest]
+    return _Explanation(_panels(atlas, image), nearest, thumbnails)
+
+
+def _sheet(image: int, atlas: Atlas, hidden: np.ndarray) -> np.ndarray:
+    if hidden[image]:
+        raise VisattnError("This image has been marked private.")
+    panels = _panels(atlas, image)
+    panels.pop(PALETTE, None)
+    return views.side_by_side([atlas.collection.image(image), *panels.values()])
+
+
+def _panels(atlas: Atlas, image: int) -> dict[str, np.ndarray]:
+    detail = explain(atlas, image)
     posterior = views.heat(np.sqrt(detail.posterior / detail.posterior.max()))
     pictures = posterior, detail.segmentation, _palette(detail), detail.repainted
-    return _Explanation(
-        {
-            title: pixels
-            for title, pixels in zip(PANELS, pictures, strict=True)
-            if pixels is not None
-        },
-        nearest,
-        [atlas.collection.image(other, NEIGHBOUR_SHAPE) for other in nearest],
-    )
+    titled = zip(PANELS, pictures, strict=True)
+    return {title: pixels for title, pixels in titled if pixels is not None}
 
 
 def _palette(detail: Detail) -> np.ndarray | None:

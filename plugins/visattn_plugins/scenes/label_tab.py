@@ -6,6 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLineEdit
 
 from napari_visattn.scenes.labelling import Predictions
+from napari_visattn.scenes.methods import Features
 from visattn_plugins.scenes import tasks
 from visattn_plugins.scenes.backstage import Backstage
 from visattn_plugins.scenes.class_list import ClassList
@@ -21,16 +22,20 @@ CHECKS = 20
 
 
 class LabelTab(Column):
-    """The first predictions need a pass over the images, with progress. Later ones are silent."""
+    """Comparing the images takes a pass over them, with progress. Each refresh is silent.
+
+    The quick plain features come first, so that labelling never waits for DINOv2.
+    """
 
     def __init__(self, lifelog: Lifelog, panel: Panel, gallery: Gallery) -> None:
         super().__init__()
         self.lifelog, self._gallery = lifelog, gallery
         self.runner, self._refresher = Runner(panel), Backstage(panel, lifelog)
         self._waiting_task: Callable[[], object] | None = None
-        self._predictor = lifelog.labelling, lifelog.store.rater
+        self._rater = lifelog.store.rater
+        self._features: Features = "plain"
         self.classes = ClassList(lifelog)
-        self.new_class = QLineEdit(placeholderText="Name a new class, then Enter")
+        self.new_class = QLineEdit()
         self.new_class.returnPressed.connect(self._create)
         self.edit_button = menu_button(
             "Edit", "Rename, recolour, merge or delete a class.", self.classes.fill_menu
@@ -41,7 +46,7 @@ class LabelTab(Column):
                 (
                     "Episodes",
                     "Label a whole episode with one key, and go on to the next.",
-                    lambda: tasks.show_next_episode(lifelog),
+                    self._once_predicted(lambda: tasks.show_next_episode(lifelog)),
                 ),
                 (
                     "Suggest",
@@ -78,6 +83,7 @@ class LabelTab(Column):
         lifelog.labels_changed.connect(self.predict)
         lifelog.labels_changed.connect(self._describe)
         lifelog.predictions_changed.connect(self._describe)
+        lifelog.features_changed.connect(self._change_features)
         lifelog.turned.connect(self._forget_task)
         self._describe()
 
@@ -86,8 +92,8 @@ class LabelTab(Column):
         lifelog = self.lifelog
         if lifelog.predictions is not None:
             self._refresher.ask(lifelog.labelling.refresh(), lifelog.set_predictions)
-        elif not self.runner.busy or self._predictor != (lifelog.labelling, lifelog.store.rater):
-            self._predictor = lifelog.labelling, lifelog.store.rater
+        elif not self.runner.busy or self._rater != lifelog.store.rater:
+            self._rater = lifelog.store.rater
             self._refresher.cancel()
             self.runner.start(lifelog.labelling.refresh(), self._take_first)
 
@@ -102,6 +108,18 @@ class LabelTab(Column):
             self.predict()
         if self._waiting_task is not None:
             self._waiting_task()
+        self._change_features()
+
+    def _change_features(self) -> None:
+        lifelog, features = self.lifelog, self.lifelog.features
+
+        def adopt(_: object) -> None:
+            self._features = features
+            self.predict()
+
+        # Work on features that are no longer wanted must be replaced, even by those in use.
+        if lifelog.predictions is not None and (features != self._features or self.runner.busy):
+            self.runner.start(lifelog.labelling.compare(features, gpu=lifelog.on_gpu), adopt)
 
     def _once_predicted(self, task: Callable[[], object]) -> Callable[[], None]:
         def start() -> None:
@@ -127,6 +145,11 @@ class LabelTab(Column):
     def _describe(self) -> None:
         lifelog, predictions = self.lifelog, self.lifelog.predictions
         self.edit_button.setEnabled(bool(lifelog.classes))
+        self.new_class.setPlaceholderText(
+            "Another class, or Enter to start labelling"
+            if lifelog.classes
+            else "Name a class, then Enter"
+        )
         labelled = int((lifelog.labels >= 0).sum())
         if not lifelog.classes:
             self.estimate.say("Name the scenes that matter to you. Each gets a number key.", "hint")

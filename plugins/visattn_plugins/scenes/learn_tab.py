@@ -32,13 +32,13 @@ class LearnTab(Column):
 
     learned = Signal()
 
-    def __init__(self, lifelog: Lifelog, panel: Panel, viewer: Any, features: Features) -> None:
+    def __init__(self, lifelog: Lifelog, panel: Panel, viewer: Any) -> None:
         super().__init__()
         self.lifelog = lifelog
         self.runner, self.second_runner = Runner(panel), Runner(panel)
         self.form = ParameterForm(EpitomeParameters(), reset=False)
         self.device = DeviceBox()
-        self.features = ComboBox(choices=list(typing.get_args(Features)), value=features)
+        self.features = ComboBox(choices=list(typing.get_args(Features)), value=lifelog.features)
         self.device.add(
             "Predict with",
             self.features,
@@ -46,8 +46,7 @@ class LearnTab(Column):
             "and auto adds it if it is installed.",
             at=1,
         )
-        self._gpu = False
-        self.features.changed.connect(lambda chosen: lifelog.predict_with(chosen, self._gpu))
+        self.features.changed.connect(lifelog.predict_with)
         self.learn_button = button(
             "Learn", "Learn a map with these settings. A cancelled run resumes.", self.learn
         )
@@ -87,9 +86,7 @@ class LearnTab(Column):
         atlas, backend = result
         self.device.ran_on(backend)
         self.lifelog.set_atlas(0, atlas)
-        if backend.is_gpu != self._gpu:
-            self._gpu = backend.is_gpu
-            self.lifelog.predict_with(self.features.value, self._gpu)
+        self.lifelog.on_gpu = backend.is_gpu
         self.learned.emit()
 
     def _compare(self, wanted: bool) -> None:

@@ -20,6 +20,7 @@ class Lifelog(QObject):
 
     `atlases` holds the map, then the one beside it if there is one. `labels` and `predicted`
     are positions in `classes`, or -1. `current` is the image whose place and time are marked.
+    `features` are those that predictions should go by, once they have been measured.
     `page` is `whole_page` without the images that privacy hides.
     """
 
@@ -29,14 +30,16 @@ class Lifelog(QObject):
     current_changed = Signal()
     labels_changed = Signal()
     predictions_changed = Signal()
+    features_changed = Signal()
     privacy_changed = Signal()
     said = Signal(str, str)
 
-    def __init__(self, labelling: Labelling, parent: QObject) -> None:
+    def __init__(self, labelling: Labelling, features: Features, parent: QObject) -> None:
         super().__init__(parent)
         self.labelling = labelling
         self.collection, self.store = labelling.collection, labelling.store
         self.atlases: list[Atlas] = []
+        self.features, self.on_gpu = features, False
         self.learning = False
         self.playing = False
         self.predictions: Predictions | None = None
@@ -150,16 +153,16 @@ class Lifelog(QObject):
 
     def change_rater(self, name: str) -> None:
         """Label as someone else, who must see neither the last rater's labels nor their echo."""
-        self.store.rater, self.predictions = name, None
-        self.said.emit(f"Labelling as {name}", "hint")
-        self.reload()
-        self.show_all()
+        predictions, self.predictions = self.predictions, None
+        if self.act(lambda: self.store.become(name), f"Labelling as {name}"):
+            self.show_all()
+        else:
+            self.predictions = predictions
 
-    def predict_with(self, features: Features, gpu: bool) -> None:
-        """Start the predictions afresh, on other features or another device."""
-        self.labelling = Labelling(self.collection, self.store, features, gpu=gpu)
-        self.predictions = None
-        self.reload()
+    def predict_with(self, features: Features) -> None:
+        """Go over to other features. Until they are measured, the predictions keep the old ones."""
+        self.features = features
+        self.features_changed.emit()
 
     def act(self, action: Callable[[], object], done: str) -> bool:
         """Change the store, say `done` or why not, and return whether it worked."""

@@ -1,59 +1,53 @@
 """Opening images or a stored epitome with their labels, beside the window."""
 
-import time
-from contextlib import closing
-from dataclasses import dataclass
+import dataclasses
 from pathlib import Path
 
 import numpy as np
 
 from napari_visattn.compute.device import choose_backend
 from napari_visattn.epitome.atlas import Atlas
-from napari_visattn.epitome.mosaic import mosaic
-from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.epitome.store import open_atlas
-from napari_visattn.epitome.survey import survey
+from napari_visattn.features import dinov2
 from napari_visattn.media.collection import Collection, open_collection
 from napari_visattn.media.relinking import ImagesMovedError
 from napari_visattn.progress import Progress, Work
 from napari_visattn.scenes.labelling import Labelling
 from napari_visattn.scenes.methods import Features
-from napari_visattn.scenes.store_location import open_store, private_images
+from napari_visattn.scenes.store_location import open_store
 from visattn_plugins.scenes.sample import write_sample
 
-SKETCH_AFTER_S = 1.5
-# DINOv2 would keep a larger collection waiting over a minute for its first suggestion.
+FIRST_PART_AFTER_S = 1.5
+# About a day's images. Mapping more would take the cores from reading the rest.
+FIRST_PART_IMAGES = 3000
+# Past this, DINOv2 keeps a laptop's cores busy for longer than anyone expects unasked.
 DEEP_UNASKED_IMAGES = 2000
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Opened:
-    """Images with their labels, and their map if it was stored."""
+    """Images with their labels, their map if it was stored, and the features to work up to."""
 
     labelling: Labelling
-    atlas: Atlas | None = None
-    features: Features = "auto"
+    atlas: Atlas | None
+    features: Features
 
 
 def open_images(source: Path | np.ndarray, interval_s: float) -> Work[Opened]:
-    """Open a folder, a video or an array. If that is slow, a first mosaic is the partial result."""
-    sketch_at = time.monotonic() + SKETCH_AFTER_S
-    with closing(open_collection(source, interval_s=interval_s)) as steps:
-        while True:
-            try:
-                step = next(steps)
-            except StopIteration as stop:
-                return _with_labels(stop.value)
-            yield step
-            if time.monotonic() > sketch_at and 0 < 3 * step.done < step.total:
-                sketch_at = np.inf
-                yield from _sketch(source, interval_s)
+    """Open a folder, a video or an array. If that is slow, its start is the partial result."""
+    first = yield from open_collection(source, interval_s=interval_s, within_s=FIRST_PART_AFTER_S)
+    if not first.unread:
+        return (yield from _with_labels(first))
+    part = first.subset(np.arange(min(len(first), FIRST_PART_IMAGES)))
+    part = dataclasses.replace(part, unread=first.unread + len(first) - len(part))
+    yield Progress("Reading images", 0, 0, (yield from _with_labels(part, deep=False)))
+    return (yield from _with_labels((yield from open_collection(source, interval_s=interval_s))))
 
 
 def open_sample() -> Work[Opened]:
     """Make the synthetic sample, and open it with features that need no download."""
     collection = yield from open_collection((yield from write_sample()))
-    return _with_labels(collection, features="plain")
+    return (yield from _with_labels(collection, deep=False))
 
 
 def open_stored(path: Path, moved_to: Path | None) -> Work[Opened | ImagesMovedError]:
@@ -63,23 +57,15 @@ def open_stored(path: Path, moved_to: Path | None) -> Work[Opened | ImagesMovedE
         atlas = yield from open_atlas(path, choose_backend("auto"), moved_to)
     except ImagesMovedError as error:
         return error
-    return _with_labels(atlas.collection, atlas)
+    return (yield from _with_labels(atlas.collection, atlas))
 
 
 def _with_labels(
-    collection: Collection, atlas: Atlas | None = None, features: Features = "auto"
-) -> Opened:
-    features = "plain" if len(collection) > DEEP_UNASKED_IMAGES else features
-    return Opened(Labelling(collection, open_store(collection), features), atlas, features)
-
-
-def _sketch(source: Path | np.ndarray, interval_s: float) -> Work[None]:
-    work = survey(source, EpitomeParameters(), choose_backend("cpu"), interval_s=interval_s)
-    with closing(work):
-        for step in work:
-            if (atlas := step.partial) is not None:
-                picture = mosaic(atlas, private_images(atlas.collection)).picture
-                atlas.collection.close()
-                yield Progress(step.stage, step.done, step.total, picture)
-                return
-            yield step
+    collection: Collection, atlas: Atlas | None = None, *, deep: bool = True
+) -> Work[Opened]:
+    yield Progress("Finding the labels", 0, 0)
+    labelling = Labelling(collection, open_store(collection), "plain")
+    # Read here, so that the window finds them ready.
+    labelling.labels()
+    deep = deep and len(collection) <= DEEP_UNASKED_IMAGES and dinov2.installed()
+    return Opened(labelling, atlas, "auto" if deep else "plain")

@@ -6,7 +6,7 @@ import napari
 
 from napari_visattn.storage import PathLike
 from visattn_plugins.docks import show_dock
-from visattn_plugins.scenes.dock import SKETCH_LAYER, ScenesDock
+from visattn_plugins.scenes.dock import STAND_IN, ScenesDock
 from visattn_plugins.scenes.sample import synthetic_lifelog
 
 DOCK = "Scenes"
@@ -30,4 +30,4 @@ def sample_layers() -> list[Any]:
     """Open the sample from napari's menu. One of its images stands in until there is a map."""
     open_sample(napari.current_viewer())
     _, _, first = next(synthetic_lifelog(days=1, per_day=1))
-    return [(first, dict(SKETCH_LAYER), "image")]
+    return [(first, dict(STAND_IN), "image")]

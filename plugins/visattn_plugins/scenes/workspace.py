@@ -38,16 +38,16 @@ class Workspace(Panel):
         # Registered first, so that it closes last, after the work that uses it.
         self.on_close(labelling.close)
         self.viewer = viewer
-        self.lifelog = lifelog = Lifelog(labelling, self)
+        self.lifelog = lifelog = Lifelog(labelling, features, self)
         self.map = MapView(viewer, lifelog, self)
         self.gallery = Gallery(lifelog, Tiles(lifelog.collection, self), viewer)
         self.days = TimelineDock(lifelog, viewer)
-        self.inspector = Inspector(lifelog, self)
-        self.learn = LearnTab(lifelog, self, viewer, features)
+        self.learn = LearnTab(lifelog, self, viewer)
         self.browse = BrowseTab(lifelog, self, self.map, self.learn.compare)
         self.label = LabelTab(lifelog, self, self.gallery)
         self.raters = RatersTab(lifelog)
-        self.files = FilesTab(lifelog, self, self.map, self.days.timeline)
+        self.files = FilesTab(lifelog, self, self.map, self.days.timeline, self.label.runner)
+        self.inspector = Inspector(lifelog, self, self.files.save_view)
         extras = [
             ("Panorama of these images", self.files.show_panorama),
             ("Show the timeline", self._show_timeline),
@@ -73,7 +73,7 @@ class Workspace(Panel):
 
         self.bar.currentChanged.connect(self._show_tab)
         self.gallery.inspected.connect(self.inspector.inspect)
-        self.learn.learned.connect(self._on_mapped)
+        self.learn.learned.connect(self.label.predict)
         lifelog.turned.connect(self._reveal_gallery)
         lifelog.said.connect(self._say)
         keys.bind_to_widget(self, keys.actions(lifelog))
@@ -81,15 +81,24 @@ class Workspace(Panel):
         self._show_tab()
 
     def begin(self, atlas: Atlas | None) -> None:
-        """Show a stored map, or start to learn one."""
+        """Show a stored map or start to learn one. The gallery is in front meanwhile."""
         self._show_timeline()
         self._sync.start()
+        if self.lifelog.classes:
+            self._say(f"Labelling as {self.lifelog.store.rater}", "hint")
         if atlas is None:
             self.learn.learn()
         else:
             self.learn.form.value = atlas.epitome.parameters
             self.lifelog.set_atlas(0, atlas)
-            self._on_mapped()
+            self.label.predict()
+        self.go_to("Label" if self.lifelog.classes else "Browse")
+
+    @property
+    def in_use(self) -> bool:
+        """Whether the user is in the middle of something that other images would upset."""
+        picked = not self.lifelog.shows_all or self.lifelog.current is not None
+        return picked or self.label.new_class.hasFocus()
 
     def go_to(self, tab: str) -> None:
         """Bring the tab with this name to the front."""
@@ -124,13 +133,6 @@ class Workspace(Panel):
     def _reveal_gallery(self) -> None:
         if self.gallery_box.isHidden():
             self.go_to("Browse")
-
-    def _on_mapped(self) -> None:
-        # Only the first map moves the user on. Later ones come from settings still being tried.
-        self.learn.learned.disconnect(self._on_mapped)
-        self.label.predict()
-        if not self.learn.isHidden():
-            self.go_to("Label" if self.lifelog.classes else "Browse")
 
     def _say(self, text: str, style: str) -> None:
         self.status.say(text if style == "hint" else "")

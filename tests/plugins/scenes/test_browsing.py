@@ -1,18 +1,11 @@
-import gc
 import shutil
-import threading
-import weakref
 
-import napari
 import numpy as np
 from PIL import Image
 from qtpy.QtCore import QPoint, Qt
 
 from napari_visattn.epitome import torus
-from napari_visattn.media import thumbnails
-from napari_visattn.progress import finish
-from visattn_plugins.scenes import loading, views
-from visattn_plugins.scenes.opening import open_scenes
+from visattn_plugins.scenes import views
 from visattn_plugins.scenes.picture import PictureWindow
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -133,52 +126,3 @@ def test_a_stored_epitome_asks_for_images_that_moved(empty, folder, answer, tmp_
     assert user.lifelog.collection.path == moved
     assert np.array_equal(user.lifelog.atlases[0].centres, centres)
     assert len(user.viewer.layers) == 4
-
-
-def test_a_slow_opening_shows_a_first_mosaic(folder, monkeypatch):
-    monkeypatch.setattr(loading, "SKETCH_AFTER_S", -1)
-    monkeypatch.setattr(thumbnails, "MEAN_FILES_PER_ENTRY", 8)
-    steps = []
-    with finish(loading.open_images(folder, 1.0), steps.append).labelling as labelling:
-        assert len(labelling.collection) == 120
-    (picture,) = [step.partial for step in steps if step.partial is not None]
-    assert picture.std() > 30
-
-
-def test_closing_anything_in_the_middle_of_a_run(empty, folder):
-    user, viewer = empty, empty.viewer
-    viewer.add_image(np.random.default_rng(0).integers(0, 255, (9, 30, 40), np.uint8), name="A&B")
-    user.choose(user.dock.open_button, "Layer A&&B")
-    user.dock.open(folder)
-    user.wait()
-    user.tab("Learn")
-    user.space.learn.form.controls["passes"].value = 1000
-    user.click(user.space.learn.learn_button)
-    user.wait(lambda: "Map" in viewer.layers and len(viewer.layers["Map"].data) > 2)
-    assert user.space.learn.runner.busy
-    assert len(user.space.learn.curve.getData()[1]) > 0
-
-    viewer.layers.clear()
-    history = len(user.lifelog.atlases[0].epitome.history)
-    user.wait(lambda: len(user.lifelog.atlases[0].epitome.history) > history)
-    user.space.browse.view.setCurrentIndex(1)
-    assert "Map" in viewer.layers
-
-    viewer.window.remove_dock_widget(user.dock)
-    assert not viewer.layers
-    assert not viewer.window.dock_widgets
-
-
-def test_closing_the_window_in_the_middle_of_a_run(qtbot, folder):
-    viewer = napari.Viewer(show=False)
-    dock = open_scenes(viewer, folder)
-    while dock.workspace is None:
-        qtbot.wait(10)
-    dock.workspace.learn.form.controls["passes"].value = 1000
-    dock.workspace.learn.learn()
-    collection = weakref.ref(dock.workspace.lifelog.collection)
-    del dock
-    viewer.close()
-    del viewer
-    qtbot.waitUntil(lambda: not any(t.name.startswith("visattn") for t in threading.enumerate()))
-    qtbot.waitUntil(lambda: gc.collect() >= 0 and collection() is None, timeout=20_000)

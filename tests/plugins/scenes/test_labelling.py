@@ -1,11 +1,19 @@
+import threading
+
+import napari
 import numpy as np
 import pandas as pd
-from napari.utils.shortcuts import default_shortcuts
+from napari.utils.key_bindings import coerce_keybinding
 from PIL import Image
 from qtpy.QtCore import QPoint, QPointF, Qt
-from qtpy.QtWidgets import QInputDialog
+from qtpy.QtWidgets import QInputDialog, QMenu
 
-from napari_visattn.scenes.store import LabelStore
+from napari_visattn.epitome.store import stored_names
+from napari_visattn.errors import VisattnError
+from napari_visattn.features import dinov2
+from napari_visattn.progress import Progress
+from napari_visattn.scenes import likeness
+from napari_visattn.scenes.store_location import open_store
 from visattn_plugins.scenes import keys
 from visattn_plugins.scenes.painting import rgba_of
 
@@ -14,7 +22,7 @@ CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftM
 
 def saved(lifelog, rater=None):
     """Return each labelled image's class and source, read afresh from the file."""
-    with LabelStore(lifelog.store.path, rater) as store:
+    with open_store(lifelog.collection, rater) as store:
         labels = store.labels()
     images = lifelog.collection.indices_of(list(labels)).tolist()
     return {
@@ -134,7 +142,7 @@ def test_regions_boundaries_classes_and_raters(user, monkeypatch):
     assert lifelog.page.remarks == {101: f"{first}: <b>"}
     assert saved(lifelog, first)[101][0] == "<b>"
 
-    with LabelStore(lifelog.store.path, "rater 2") as other_window:
+    with open_store(lifelog.collection, "rater 2") as other_window:
         other_window.delete_class("<b>")
     user.wait(lambda: list(lifelog.classes) == ["=1+1"], 10)
 
@@ -179,6 +187,13 @@ def test_private_images_leave_every_picture_and_boxes_are_blurred(empty, answer,
     user.press("z", CONTROL)
     assert not lifelog.store.boxes("frame000000")
     user.press("z", CONTROL | SHIFT)
+    user.click(inspector.blurring, QPoint(8, 8))
+    sheet = answer(tmp_path / "image.png")
+    user.wait()
+    user.click(inspector.save_button)
+    user.wait()
+    assert np.asarray(Image.open(sheet))[9:31, 9:39, 1].std() < 0.7 * images[0, 9:31, 9:39, 1].std()
+    user.focus(inspector.nearest)
     user.press([Qt.Key.Key_Right])
     assert lifelog.current == 1
     inspector.close()
@@ -191,6 +206,11 @@ def test_private_images_leave_every_picture_and_boxes_are_blurred(empty, answer,
     exported = np.asarray(Image.open(tmp_path / "out" / "frame000000.jpg"))
     assert exported[16:32, 16:32, 1].std() < 0.7 * images[0, 16:32, 16:32, 1].std()
 
+    stored = answer(tmp_path / "map.zarr")
+    user.click(space.files.buttons["The epitome…"])
+    user.wait()
+    assert len(stored_names(stored)) == 20
+
     user.tab("Browse")
     user.choose(space.gallery_box.more_button, "Show the private images (20)")
     user.focus(space.gallery)
@@ -198,6 +218,54 @@ def test_private_images_leave_every_picture_and_boxes_are_blurred(empty, answer,
     user.press("p")
     assert np.flatnonzero(lifelog.private).tolist() == list(range(11, 30))
 
-    ours = {key.lower() for key in keys.actions(lifelog)}
-    of_viewer = list(default_shortcuts)[: list(default_shortcuts).index("napari:hold_for_pan_zoom")]
-    assert not ours & {str(key).lower() for name in of_viewer for key in default_shortcuts[name]}
+
+def test_our_keys_leave_napari_its_own(user):
+    ours = {coerce_keybinding(key) for key in keys.actions(user.lifelog)}
+    actions = [action for menu in user.window.findChildren(QMenu) for action in menu.actions()]
+    of_menus = {coerce_keybinding(k.toString()) for action in actions for k in action.shortcuts()}
+    assert coerce_keybinding("Ctrl+O") in of_menus
+    assert not ours & {*of_menus, *user.viewer.class_keymap, *user.viewer.keymap}
+
+    # Every kind of layer has modes on its number keys. The map gives up its two, and no other does.
+    assert ours & set(napari.layers.Image.class_keymap) == {
+        coerce_keybinding("1"),
+        coerce_keybinding("2"),
+    }
+    user.create_classes("a", "b")
+    user.click_item(user.space.gallery, 0)
+    other = user.viewer.add_image(np.zeros((4, 4)))
+    user.focus(user.canvas)
+    user.press("2")
+    assert (other.mode, saved(user.lifelog)) == ("transform", {})
+
+
+def test_labelling_goes_on_while_dinov2_works_and_the_rater_is_remembered(
+    empty, folder, monkeypatch
+):
+    user, go_on = empty, threading.Event()
+
+    def deep_view(collection, **_):
+        while not go_on.wait(0.01):
+            yield Progress("Describing with DINOv2", 0, 1)
+        raise VisattnError("It got this far.")
+
+    monkeypatch.setattr(dinov2, "installed", lambda: True)
+    monkeypatch.setattr(likeness, "deep_view", deep_view)
+    user.dock.open(folder)
+    user.wait(lambda: user.space and "DINOv2" in user.space.label.runner.note.text())
+    user.lifelog.change_rater("Åsa")
+    user.wait(lambda: "DINOv2" in user.space.label.runner.note.text())
+    user.create_classes("a", "b")
+    user.click(user.space.label.tasks["Suggest"])
+    user.press("12")
+    user.wait(lambda: (user.lifelog.predicted >= 0).any())
+    go_on.set()
+    user.wait()
+    assert "It got this far." in user.lifelog.predictions.method
+
+    (first, name), _ = saved(user.lifelog).items()
+    day, file = user.lifelog.collection.names[first].split("/")
+    user.dock.open(folder / day)
+    user.wait()
+    assert (user.space.status.text(), user.space.label.isVisible()) == ("Labelling as Åsa", True)
+    assert user.lifelog.store.label(file).name == name[0]
