@@ -11,8 +11,11 @@ import numpy as np
 
 from napari_visattn.compute.threads import thread_count
 from napari_visattn.errors import VisattnError, require
+from napari_visattn.features.hub_download import fetch
+from napari_visattn.progress import Work
 
 HUB_NAME = "facebook/dinov2-small"
+HUB_FILES = "config.json", "model.safetensors"
 PATCH_PX = 14
 DIMENSIONS = 384
 BATCH_PATCHES = {"cpu": 1024, "cuda": 65536}
@@ -30,6 +33,23 @@ def weights_source() -> str:
     return os.environ.get("VISATTN_DINOV2") or HUB_NAME
 
 
+def download() -> Work[None]:
+    """Fetch the weights with progress, if need be. Otherwise their first use fetches them."""
+    if installed() and weights_source() == HUB_NAME:
+        try:
+            for name in HUB_FILES:
+                yield from fetch(HUB_NAME, name, "Downloading DINOv2")
+        except Exception as error:  # The hub's errors share no narrower class.
+            raise _unavailable(HUB_NAME) from error
+
+
+def _unavailable(source: str) -> VisattnError:
+    return VisattnError(
+        f"Cannot load DINOv2 from {source}: connect once to download it, "
+        "or set VISATTN_DINOV2 to a folder that holds it."
+    )
+
+
 @cache
 def _network(source: str, gpu: bool) -> Any:
     torch, transformers = require("torch", "deep"), require("transformers", "deep")
@@ -42,10 +62,7 @@ def _network(source: str, gpu: bool) -> Any:
             logging.enable_progress_bar()
             network = load(source, use_safetensors=True)
     except (OSError, ValueError) as error:
-        raise VisattnError(
-            f"Cannot load DINOv2 from {source}: connect once to download it, "
-            "or set VISATTN_DINOV2 to a folder that holds it."
-        ) from error
+        raise _unavailable(source) from error
     if gpu and torch.cuda.is_available():
         return network.to("cuda", torch.float16).eval()
     # Where the processor lacks bfloat16, PyTorch emulates it many times slower than float32.
