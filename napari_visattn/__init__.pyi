@@ -1,10 +1,8 @@
-from .api.analysis import adjust as adjust
 from .api.analysis import analyse as analyse
-from .api.analysis import build_study as build_study
-from .api.analysis import check as check
 from .api.attention import predict as predict
 from .api.attention import simulate_gaze as simulate_gaze
 from .api.attention import write_prediction as write_prediction
+from .api.checking import check as check
 from .api.epitomes import learn_epitome as learn_epitome
 from .api.epitomes import map_into_epitome as map_into_epitome
 from .api.epitomes import open_epitome as open_epitome
@@ -17,6 +15,8 @@ from .api.scenes import classify as classify
 from .api.scenes import compare_classifiers as compare_classifiers
 from .api.scenes import suggest as suggest
 from .api.scoring import score as score
+from .api.studies import adjust as adjust
+from .api.studies import build_study as build_study
 from .api.study_predictions import predict_study as predict_study
 from .api.viewer import demo as demo
 from .api.viewer import view as view

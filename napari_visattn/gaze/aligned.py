@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,6 +35,13 @@ class Trace:
     stretch: float = 1.0
     events: pd.DataFrame | None = None
     basis: str = ""
+
+    @cached_property
+    def period_s(self) -> float:
+        """The usual time between samples, or 0 if there is no telling."""
+        steps = np.diff(self.clock_s)
+        # At 2,000 Hz a clock in whole milliseconds gives each time twice.
+        return float(np.median(steps[steps > 0]) * np.mean(steps > 0)) if steps.any() else 0.0
 
     def on_picture(self, shape: Shape) -> np.ndarray:
         """Return which samples are valid and inside a picture of this shape."""

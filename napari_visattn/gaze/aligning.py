@@ -58,7 +58,7 @@ def traces(
             duration_s=samples[3] if len(samples) > 3 else None,
             pixels_per_degree=degree and degree * across,
             stretch=across / down,
-            events=viewing.recording.events,
+            events=viewing.table("events"),
             basis=f"Timed by {playback.basis}; {place.basis}.",
         )
         found.append(trace)
@@ -68,11 +68,10 @@ def traces(
 def _by_playback(
     viewing: Viewing, source: FrameSource, alignment: Alignment
 ) -> list[tuple[Playback, np.ndarray]]:
-    showings = playbacks(viewing, source, alignment)
+    samples = viewing.samples
+    showings = playbacks(viewing, samples[0, 0], source, alignment)
     replays_s = [showing.onsets_s[0] - alignment.offset_s for showing in showings[1:]]
-    pieces = np.split(
-        np.asarray(viewing.samples), np.searchsorted(viewing.samples[0], replays_s), 1
-    )
+    pieces = np.split(samples, np.searchsorted(samples[0], replays_s), 1)
     return [(each, piece) for each, piece in zip(showings, pieces, strict=True) if piece.size]
 
 

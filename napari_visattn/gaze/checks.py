@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from napari_visattn.gaze.aligned import AlignedGaze, Trace
-from napari_visattn.gaze.detection import sample_period_s
 from napari_visattn.gaze.evidence import LAGS, MIRRORS, SHIFTS, STEP_S, Evidence, Gains
 from napari_visattn.media.source import Shape
 
@@ -88,7 +87,7 @@ class Checker:
         steps_s = _steps_s(self._gaze, self._margin)
         latest = np.searchsorted(trace.time_s, steps_s, "right") - 1
         own_s = trace.duration_s
-        lasts_s = 2 * sample_period_s(trace.clock_s) if own_s is None else own_s[latest]
+        lasts_s = 2 * trace.period_s if own_s is None else own_s[latest]
         current = (latest >= 0) & (steps_s - trace.time_s[latest] <= lasts_s)
         return np.where(current[:, None], points[latest], np.nan)[:, None].astype(np.float32)
 

@@ -14,6 +14,8 @@ from napari_visattn.gaze.recording import Recording
 from napari_visattn.gaze.viewings import AlignmentNeededError, Viewing, messages_with
 from napari_visattn.media.source import FrameSource
 
+_FIRST = "the first sample"
+
 
 @dataclass(frozen=True, eq=False)
 class Playback:
@@ -44,41 +46,44 @@ class Playback:
         return time_s
 
 
-def playbacks(viewing: Viewing, source: FrameSource, alignment: Alignment) -> list[Playback]:
-    """Return each showing of the video: by what the user states, or else by what the file says."""
-    recording, first_s = viewing.recording, viewing.samples[0, 0]
+def playbacks(
+    viewing: Viewing, first_s: float, source: FrameSource, alignment: Alignment
+) -> list[Playback]:
+    """Return each showing of the video: by what the user states, or else by what the file says.
+
+    `first_s` is the time of the viewing's first sample.
+    """
+    recording = viewing.recording
     if alignment.timestamps:
         path = Path(alignment.timestamps)
         return [_from_timestamps(read_frame_times(path), source, path)]
     if alignment.frame_message:
-        return _from_marks(_frame_messages(recording, alignment.frame_message), recording, source)
+        return _from_marks(_frame_messages(viewing, alignment.frame_message), recording, source)
     if message := start_message(alignment, source):
-        starts_s = messages_with(viewing, message).time_s
-        if not len(starts_s):
+        if not (found := messages_with(viewing, message)):
             raise AlignmentNeededError(
                 f"{recording.path} has no message {message} in the trial that showed "
-                f"{source.name}: correct start_message{_examples(recording)}.",
+                f"{source.name}: correct start_message{_examples(viewing)}.",
                 "start_message",
             )
-        return [_from_start(starts_s.min(), f"the message {message}")]
+        return [_from_start(min(found)[0], f"the message {message}")]
     if alignment.start != "auto":
-        zero_s = first_s if alignment.start == "first sample" else 0.0
-        return [_from_start(zero_s, f"the {alignment.start}")]
+        return [_from_start(first_s, _FIRST) if alignment.start == "first sample" else _at_zero()]
     if recording.frame_times_s is not None:
         return [_from_timestamps(recording.frame_times_s, source, recording.path)]
-    if len(recording.frames) and len(source) > 1:
-        return _from_marks(recording.frames, recording, source)
+    if len(viewing.rows["frames"]) and len(source) > 1:
+        return _from_marks(viewing.table("frames"), recording, source)
     if viewing.stimulus is not None and not np.isnan(viewing.stimulus["start_s"]):
         return [
             _from_start(viewing.stimulus["start_s"], f"the onset of {viewing.stimulus['name']}")
         ]
     if recording.space == "picture" and (len(source) > 1 or first_s < 0):
-        return [_from_start(0.0, "the clock zero")]
+        return [_at_zero()]
     if len(source) == 1:
-        return [_from_start(first_s, "the first sample")]
+        return [_from_start(first_s, _FIRST)]
     raise AlignmentNeededError(
         f"{recording.path} does not say when {source.name} began: "
-        f"set start to first sample, or set start_message{_examples(recording)}.",
+        f"set start to first sample, or set start_message{_examples(viewing)}.",
         "start",
     )
 
@@ -88,15 +93,19 @@ def start_message(alignment: Alignment, source: FrameSource) -> str:
     return alignment.start_message.replace("{video}", Path(source.name).stem).strip()
 
 
-def _examples(recording: Recording) -> str:
+def _examples(viewing: Viewing) -> str:
     """Return some of the trial's messages, leaving out the tracker's own settings."""
-    texts = recording.messages.text
+    texts = viewing.table("messages").text
     texts = texts[~texts.str.match(r"!|[A-Z_]*(COORDS|RECCFG|ELCL|THRESHOLDS|VALIDATE|TRIALID)")]
     return f" (it logs {', '.join(texts.str[:40].unique()[:4])})" if len(texts) else ""
 
 
 def _from_start(start_s: float, basis: str) -> Playback:
     return Playback(np.array([0]), np.array([start_s]), basis)
+
+
+def _at_zero() -> Playback:
+    return _from_start(0.0, "the file's own clock")
 
 
 def _from_timestamps(onsets_s: np.ndarray, source: FrameSource, path: Path) -> Playback:
@@ -110,21 +119,17 @@ def _from_timestamps(onsets_s: np.ndarray, source: FrameSource, path: Path) -> P
     return Playback(np.arange(len(source)), onsets_s, "the frame timestamps")
 
 
-def _frame_messages(recording: Recording, words: str) -> pd.DataFrame:
+def _frame_messages(viewing: Viewing, words: str) -> pd.DataFrame:
     """Return the `frame` and `time_s` of each message like `words`."""
     before, *parts = re.split(r"\{frame(1?)\}", words)
     if len(parts) == 2:
         before, after = (re.escape(each.strip()) for each in (before, parts[1]))
-        numbers = recording.messages.text.str.extract(rf"(?i){before}\s*([0-9]{{1,9}})\s*{after}")[
-            0
-        ].dropna()
-        if len(numbers):
+        messages, pattern = viewing.table("messages"), rf"(?i){before}\s*([0-9]{{1,9}})\s*{after}"
+        if len(numbers := messages.text.str.extract(pattern, expand=False).dropna()):
             frames = numbers.astype(int) - len(parts[0])
-            return pd.DataFrame(
-                {"frame": frames, "time_s": recording.messages.time_s[frames.index]}
-            )
+            return pd.DataFrame({"frame": frames, "time_s": messages.time_s[frames.index]})
     raise AlignmentNeededError(
-        f"{recording.path} has no message like {words}: frame_message needs its words, "
+        f"{viewing.recording.path} has no message like {words}: frame_message needs its words, "
         "with {frame} or {frame1} in place of the number.",
         "frame_message",
     )

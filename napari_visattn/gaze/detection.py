@@ -40,18 +40,14 @@ def runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return edges[:-1], edges[1:]
 
 
-def sample_period_s(time_s: np.ndarray) -> float:
-    """Return the usual time between samples, or 0 if there is no telling."""
-    steps = np.diff(time_s)
-    # At 2,000 Hz a clock in whole milliseconds gives each time twice.
-    return float(np.median(steps[steps > 0]) * np.mean(steps > 0)) if (steps > 0).any() else 0.0
-
-
 def classify_samples(
-    time_s: np.ndarray, degrees: np.ndarray, saccade_speed: float, pursuit_distance: float
+    time_s: np.ndarray,
+    period_s: float,
+    degrees: np.ndarray,
+    saccade_speed: float,
+    pursuit_distance: float,
 ) -> np.ndarray:
     """Return a `Kind` for each sample. `degrees` is (2, samples), with NaN where lost."""
-    period_s = sample_period_s(time_s)
     valid = ~np.isnan(degrees).any(axis=0)
     if not period_s or valid.sum() < 3:
         return np.zeros(len(time_s), np.int8)

@@ -8,37 +8,14 @@ import numpy as np
 import pandas as pd
 
 from napari_visattn.gaze.aligned import AlignedGaze, Trace, sampled
-from napari_visattn.gaze.detection import sample_period_s
 from napari_visattn.gaze.intervals import Interval
+from napari_visattn.gaze.parameters import DwellParameters
 from napari_visattn.gaze.regions import Region
 from napari_visattn.media.source import FrameSource
 from napari_visattn.media.timing import frame_at
-from napari_visattn.parameters import Parameters, parameter
 
 COLUMNS = ["interval", "region", "subject", "group", "viewing", "dwell_s", "first_look_s"]
 COLUMNS += ["visits", "watched_s", "share", "expected_dwell_s", "expected_share"]
-
-
-@dataclass(frozen=True)
-class DwellParameters(Parameters):
-    """What counts as a visit to a region."""
-
-    shortest_visit_s: float = parameter(
-        0.05,
-        "A briefer stay, such as a saccade passing through, is no visit; a briefer exit ends none.",
-        unit="s",
-        minimum=0,
-        maximum=10,
-        advanced=True,
-    )
-    longest_gap_s: float = parameter(
-        0.5,
-        "A visit goes on across a blink or other loss of up to this long.",
-        unit="s",
-        minimum=0,
-        maximum=10,
-        advanced=True,
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +33,7 @@ def looks(trace: Trace, source: FrameSource) -> Looks:
     """Return the usable samples. Each lasts until the next, but never across a gap in the file."""
     rows, time_s = sampled(trace, source)
     if trace.duration_s is None:
-        period_s, steps_s = sample_period_s(trace.clock_s), np.diff(trace.clock_s, append=np.inf)
+        period_s, steps_s = trace.period_s, np.diff(trace.clock_s, append=np.inf)
         lasts_s = np.where(steps_s <= 2.5 * period_s, steps_s, period_s)
     else:
         onset = (np.diff(rows, prepend=-1) > 0) & (trace.time_s[rows] >= 0)

@@ -1,49 +1,13 @@
 """Fixations, pursuit, saccades and blinks: the tracker's own, or detected."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from napari_visattn.gaze.aligned import AlignedGaze, Trace
-from napari_visattn.gaze.detection import Kind, classify_samples, runs, sample_period_s
-from napari_visattn.parameters import Parameters, parameter
-
-
-@dataclass(frozen=True)
-class EventParameters(Parameters):
-    """How eye movements are told apart."""
-
-    source: Literal["detected", "tracker"] = parameter(
-        "detected",
-        "Trackers know no pursuit. A recording with no events of its own always has them detected.",
-    )
-    saccade_speed: float = parameter(
-        30.0,
-        "A saccade peaks this far above any pursuit under way, or more in a noisy recording.",
-        unit="°/s",
-        minimum=1,
-        maximum=500,
-        advanced=True,
-    )
-    pursuit_distance: float = parameter(
-        1.0,
-        "Gaze that glides this far between two saccades is pursuit.",
-        unit="°",
-        minimum=0,
-        maximum=50,
-        advanced=True,
-    )
-    assumed_width: float = parameter(
-        30.0,
-        "The picture's width for these thresholds, where pixels per degree are not known.",
-        unit="°",
-        minimum=1,
-        maximum=360,
-        advanced=True,
-    )
-
+from napari_visattn.gaze.detection import Kind, classify_samples, runs
+from napari_visattn.gaze.parameters import EventParameters
 
 COLUMNS = ["subject", "group", "kind", "start_s", "duration_s", "x", "y"]
 COLUMNS += ["amplitude_px", "amplitude_deg", "source"]
@@ -58,7 +22,15 @@ def find_events(gaze: AlignedGaze, parameters: EventParameters) -> pd.DataFrame:
     tables = [_events_of(trace, gaze.shape[1], parameters) for trace in gaze.traces]
     if not tables:
         return pd.DataFrame(columns=COLUMNS)
-    events = pd.concat(tables, ignore_index=True)[COLUMNS]
+    counts = [len(table["kind"]) for table in tables]
+    events = pd.DataFrame(
+        {
+            name: np.concatenate(
+                [np.broadcast_to(t[name], n) for t, n in zip(tables, counts, strict=True)]
+            )
+            for name in COLUMNS
+        }
+    )
     if gaze.frame_count == 1:
         # Nothing on a still can be pursued: a glide there is drift.
         events["kind"] = events.kind.replace("pursuit", "fixation")
@@ -80,13 +52,12 @@ def event_summary(events: pd.DataFrame) -> pd.DataFrame:
     return medians.assign(count=kinds.size()).reset_index()
 
 
-def _events_of(trace: Trace, picture_width: int, parameters: EventParameters) -> pd.DataFrame:
+def _events_of(trace: Trace, picture_width: int, parameters: EventParameters) -> dict[str, Any]:
     if trace.duration_s is not None:
         first = np.flatnonzero(~np.isnan(trace.x))
         table = _described(trace, np.full(len(first), "fixation"), first, first + 1)
-        return table.assign(
-            duration_s=trace.duration_s[first], amplitude_px=np.nan, amplitude_deg=np.nan
-        )
+        still = {"amplitude_px": np.nan, "amplitude_deg": np.nan}
+        return table | still | {"duration_s": trace.duration_s[first]}
     if parameters.source == "tracker" and trace.events is not None and len(trace.events):
         own = trace.events.sort_values("start_s")
         first = np.searchsorted(trace.clock_s, own.start_s)
@@ -94,15 +65,15 @@ def _events_of(trace: Trace, picture_width: int, parameters: EventParameters) ->
         seen = stop > first
         own = own[seen]
         table = _described(trace, own.kind.to_numpy(), first[seen], stop[seen])
-        return table.assign(duration_s=(own.end_s - own.start_s).to_numpy())
+        return table | {"duration_s": (own.end_s - own.start_s).to_numpy()}
     kinds = detect(trace, picture_width, parameters)
     first, stop = runs(kinds)
     named = kinds[first] != Kind.UNKNOWN
     first, stop = first[named], stop[named]
-    duration_s = trace.clock_s[stop - 1] - trace.clock_s[first] + sample_period_s(trace.clock_s)
+    duration_s = trace.clock_s[stop - 1] - trace.clock_s[first] + trace.period_s
     names = np.array([kind.name.lower() for kind in Kind])
     table = _described(trace, names[kinds[first]], first, stop)
-    return table.assign(duration_s=duration_s, source="detected")
+    return table | {"duration_s": duration_s, "source": "detected"}
 
 
 def detect(trace: Trace, picture_width: int, parameters: EventParameters) -> np.ndarray:
@@ -110,13 +81,17 @@ def detect(trace: Trace, picture_width: int, parameters: EventParameters) -> np.
     scale = trace.pixels_per_degree or picture_width / parameters.assumed_width
     degrees = np.stack([trace.x, trace.y * trace.stretch]) / scale
     return classify_samples(
-        trace.clock_s, degrees, parameters.saccade_speed, parameters.pursuit_distance
+        trace.clock_s,
+        trace.period_s,
+        degrees,
+        parameters.saccade_speed,
+        parameters.pursuit_distance,
     )
 
 
 def _described(
     trace: Trace, kinds: np.ndarray, first: np.ndarray, stop: np.ndarray
-) -> pd.DataFrame:
+) -> dict[str, Any]:
     valid = ~np.isnan(trace.x)
     count, x, y = (
         np.concatenate([[0], np.cumsum(np.where(valid, values, 0))])
@@ -126,17 +101,15 @@ def _described(
     # A saccade starts from the sample before its first: at 30 Hz it has only one.
     before = np.where((kinds == "saccade") & valid[first - 1] & (first > 0), first - 1, first)
     across, down = trace.x[stop - 1] - trace.x[before], trace.y[stop - 1] - trace.y[before]
-    return pd.DataFrame(
-        {
-            "subject": trace.observer,
-            "group": trace.group,
-            "start_s": trace.time_s[first],
-            "kind": kinds,
-            "x": (x[stop] - x[first]) / counts,
-            "y": (y[stop] - y[first]) / counts,
-            "amplitude_px": np.hypot(across, down),
-            "amplitude_deg": np.hypot(across, down * trace.stretch)
-            / (trace.pixels_per_degree or np.nan),
-            "source": "tracker",
-        }
-    )
+    return {
+        "subject": trace.observer,
+        "group": trace.group,
+        "start_s": trace.time_s[first],
+        "kind": kinds,
+        "x": (x[stop] - x[first]) / counts,
+        "y": (y[stop] - y[first]) / counts,
+        "amplitude_px": np.hypot(across, down),
+        "amplitude_deg": np.hypot(across, down * trace.stretch)
+        / (trace.pixels_per_degree or np.nan),
+        "source": "tracker",
+    }

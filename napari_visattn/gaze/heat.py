@@ -1,29 +1,14 @@
 """Where groups of observers looked, summed over time."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import ndimage
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.aligned import AlignedGaze
-from napari_visattn.parameters import Parameters, parameter
+from napari_visattn.gaze.parameters import HeatParameters
 
 GRID_CELLS = 240
 """Cells along a heat map's longer side."""
-
-
-@dataclass(frozen=True)
-class HeatParameters(Parameters):
-    """How gaze becomes a heat map."""
-
-    blur: float = parameter(
-        0.025,
-        "The standard deviation of the Gaussian laid on each sample.",
-        unit="of width",
-        minimum=0.002,
-        maximum=0.2,
-    )
 
 
 def group_names(gaze: AlignedGaze) -> list[str]:

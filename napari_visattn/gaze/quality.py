@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from napari_visattn.gaze.aligned import AlignedGaze, Trace
-from napari_visattn.gaze.detection import Kind, sample_period_s
+from napari_visattn.gaze.detection import Kind
 from napari_visattn.gaze.dwell import looks
-from napari_visattn.gaze.events import EventParameters, detect
+from napari_visattn.gaze.events import detect
+from napari_visattn.gaze.parameters import EventParameters
 from napari_visattn.media.source import FrameSource
 
 
@@ -37,5 +38,5 @@ def _measures(trace: Trace, source: FrameSource, events: EventParameters) -> tup
     across, down = (np.diff(axis)[still[1:] & still[:-1]] ** 2 for axis in (trace.x, trace.y))
     across, down = (each.mean() if len(each) else np.nan for each in (across, down))
     degrees = np.sqrt(across + down * trace.stretch**2) / (trace.pixels_per_degree or np.nan)
-    rate_hz = 1 / (sample_period_s(trace.clock_s) or np.nan)
+    rate_hz = 1 / (trace.period_s or np.nan)
     return trace.observer, rate_hz, covered, np.sqrt(across + down), degrees

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from napari_visattn.gaze.aligned import AlignedGaze
-from napari_visattn.gaze.dwell import DwellParameters, dwell_table
+from napari_visattn.gaze.dwell import dwell_table
+from napari_visattn.gaze.parameters import DwellParameters
 from napari_visattn.gaze.regions import Region
 from napari_visattn.media.source import FrameSource
 from napari_visattn.progress import Progress, Work

@@ -1,8 +1,5 @@
 """Changing a study's setup: with undo, and saving it."""
 
-import os
-import shlex
-import subprocess
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
@@ -115,13 +112,6 @@ def keep_model(study: Study, model: AttentionModel) -> Setup:
         save_model(model, study.path.with_name(name))
     others = [each for each in study.setup.results.models[1:] if each != name]
     return study.setup.with_results(models=(name, *others))
-
-
-def analyse_command(study: Study, folder: Path) -> str:
-    """Return the command line that analyses the study into `folder`, quoted for this system."""
-    where = [word for condition in study.where for word in ("--where", condition)]
-    words = ["visattn", "analyse", str(study.path), *where, "-o", str(folder)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _moved(setup: Setup, old: Path, new: Path) -> Setup:

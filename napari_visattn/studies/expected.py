@@ -7,9 +7,12 @@ import numpy as np
 
 from napari_visattn import cache
 from napari_visattn.compute.backend import Backend
+from napari_visattn.compute.device import Device, choose_backend
 from napari_visattn.media.fingerprint import fingerprint
-from napari_visattn.studies.predictors import Densities, Predictor, Stimulus
+from napari_visattn.studies.predictors import Densities, Predictor, Stimulus, predictor_of
 from napari_visattn.studies.scoring_settings import CEILING
+from napari_visattn.studies.study import Study
+from napari_visattn.studies.user_maps import UserMaps
 
 WARM_UP_S = 5.0
 """A stretch in mid-video starts the model this much earlier, so that its filters have settled."""
@@ -22,8 +25,13 @@ class Expectation:
     """The predictor that gaze is held against, with where and how it runs."""
 
     predictor: Predictor
-    backend: Backend
+    device: Device = "auto"
     seed: int = 0
+
+    @property
+    def backend(self) -> Backend:
+        """The device's back end, on whichever machine the work has been sent to."""
+        return choose_backend(self.device)
 
     def in_sample(self, stimulus: Stimulus) -> bool:
         """Return whether the densities were made from, or fitted on, this stimulus's gaze."""
@@ -66,3 +74,11 @@ class Expectation:
                 yield first, maps
         if kept:
             cache.store(key, {"densities": np.concatenate(kept)})
+
+
+def expectations_of(study: Study, device: Device, seed: int) -> list[Expectation]:
+    """Return the setup's models and maps. Regions, checks and overlays use the first."""
+    folder, results = study.path.parent, study.setup.results
+    models = [predictor_of(folder / m if (folder / m).is_file() else m) for m in results.models]
+    maps = [UserMaps(folder / path) for path in results.maps]
+    return [Expectation(predictor, device, seed) for predictor in (*models, *maps)]

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -35,8 +36,14 @@ class Matches:
 
     def summary(self) -> str:
         """Return how much matched, in a line."""
-        videos, recordings = self.rows.video.nunique(), self.rows.gaze.nunique()
-        return f"Videos: {videos}. Recordings: {recordings}. Files left out: {len(self.left_out)}."
+        counts = {
+            "Videos": self.rows.video.nunique(),
+            "Recordings": self.rows.gaze.nunique(),
+            "Observers": self.rows.subject.nunique() * all(self.rows.subject),
+            "Groups": len(set(self.rows.group) - {""}),
+            "Files left out": len(self.left_out),
+        }
+        return " ".join(f"{name}: {n}." for name, n in counts.items() if n) or "No files."
 
     def write(self, table: Path) -> None:
         """Write the rows as a study table."""
@@ -44,10 +51,8 @@ class Matches:
             why = "".join(f" {file.name}: {cause}" for file, cause in self.left_out.values[:1])
             raise VisattnError(f"No recording matches a video.{why}")
         refuse_input_as_output(table, {*self.rows.video, *self.rows.gaze})
-        paths = {
-            name: [relative_path(path, table.parent) for path in self.rows[name]]
-            for name in ("video", "gaze")
-        }
+        relative = cache(partial(relative_path, folder=table.parent))
+        paths = {name: list(map(relative, self.rows[name])) for name in ("video", "gaze")}
         write_table(self.rows.drop(columns="matched").assign(**paths), table)
 
 
@@ -58,9 +63,10 @@ def match_folders(
 
     With `groups_from_folders`, the first folder below `recordings` names the observer's group.
     """
-    stimuli, by_stem = stimulus_files(videos), defaultdict(list)
+    stimuli, by_stem, by_folder = stimulus_files(videos), defaultdict(list), defaultdict(list)
     for path in stimuli:
         by_stem[stem(path.name)].append(path)
+        by_folder[path.parent].append(path)
     pictures = set(stimulus_files(recordings))
     files = [
         f
@@ -73,7 +79,7 @@ def match_folders(
         parts = file.relative_to(recordings).parts
         group = parts[0] if groups_from_folders and len(parts) > 1 else ""
         try:
-            found, subject, how = _match(file, parts[bool(group) :], by_stem)
+            found, subject, how = _match(file, parts[bool(group) :], by_stem, by_folder)
         except VisattnError as error:
             left_out.append((file, str(error).replace(str(file), file.name)))
             continue
@@ -93,7 +99,10 @@ def match_folders(
 
 
 def _match(
-    file: Path, parts: tuple[str, ...], by_stem: dict[str, list[Path]]
+    file: Path,
+    parts: tuple[str, ...],
+    by_stem: dict[str, list[Path]],
+    by_folder: dict[Path, list[Path]],
 ) -> tuple[list[Path], str, str]:
     """Return the file's videos, its one observer's name or "", and how they were matched."""
     recording, unread = None, None
@@ -102,9 +111,10 @@ def _match(
     except (SizeNeeded, MappingNeeded) as error:
         unread = error
     words = unicodedata.normalize("NFC", "/".join([*parts[:-1], file.stem]))
-    in_path = [name for name in by_stem if _word(name).search(words)]
+    folded = words.casefold()
+    in_path = [name for name in by_stem if name in folded and _word(name).search(folded)]
     in_path = [a for a in in_path if not any(a != b and _word(a).search(b) for b in in_path)]
-    beside = [path for paths in by_stem.values() for path in paths if path.parent == file.parent]
+    beside = by_folder.get(file.parent, [])
     named = _names_in(recording, by_stem) if recording else []
     if named or len(in_path) == 1:
         twins = [by_stem[name] for name in named or in_path]

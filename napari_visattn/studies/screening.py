@@ -10,12 +10,12 @@ from functools import cached_property, partial, reduce
 import numpy as np
 import pandas as pd
 
-from napari_visattn.compute.cluster import map_work
+from napari_visattn.compute.cluster import Cluster, map_work
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.aligned import AlignedGaze
 from napari_visattn.gaze.checks import Checker, checked_frames, coarse
-from napari_visattn.gaze.events import EventParameters
 from napari_visattn.gaze.evidence import Evidence, Suggestion
+from napari_visattn.gaze.parameters import EventParameters
 from napari_visattn.gaze.quality import quality_table
 from napari_visattn.media.source import FrameSource
 from napari_visattn.progress import Progress, Work
@@ -23,6 +23,9 @@ from napari_visattn.studies.expected import Expectation
 from napari_visattn.studies.predictors import Stimulus
 from napari_visattn.studies.setup import Scope, Setup
 from napari_visattn.studies.study import Clip
+
+MOST_UNUSABLE = 0.5
+"""A recording is flagged once this share of its samples is lost or off the picture."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +59,12 @@ class Screening:
         shared = {name: evidence.fault() for name, evidence in self._pooled.items()}
         found = {}
         for clip in self.clips:
+            sparse = set(clip.quality.subject[clip.quality.lost >= MOST_UNUSABLE])
             for observer, own in clip.evidence.items():
                 lone = self._pooled[observer] is not own
-                if observer is not None and (fault := shared[observer] or own.fault(lone)):
+                if observer not in (None, *sparse) and (
+                    fault := shared[observer] or own.fault(lone)
+                ):
                     found[Scope(clip.name, observer)] = fault.change(clip.longer_side)
         return found
 
@@ -68,13 +74,26 @@ class Screening:
             raise VisattnError(f"There is no gaze of {observer or 'anyone'} to find an offset for.")
         return self._pooled[observer].best("offset")
 
+    @cached_property
+    def _flagged(self) -> pd.DataFrame:
+        table = pd.concat([clip.quality for clip in self.clips], ignore_index=True)
+        flags = []
+        for row in table.itertuples():
+            change = describe(self.corrections.get(Scope(row.clip, row.subject), {}))
+            if not row.samples or row.lost >= MOST_UNUSABLE:
+                flags.append(f"{row.lost:.0%} lost" if row.samples else "no gaze")
+            elif not change and row.lost + row.off_picture >= MOST_UNUSABLE:
+                flags.append(f"{row.lost + row.off_picture:.0%} unusable")
+            else:
+                flags.append(change)
+        return table.assign(flag=pd.array(flags, str))
+
     def table(self, setup: Setup) -> pd.DataFrame:
         """Return a row for each clip and observer, with its `flag` and why it is `excluded`."""
-        table = pd.concat([clip.quality for clip in self.clips], ignore_index=True)
-        scopes = list(map(Scope, table["clip"], table.subject))
-        flags = [describe(self.corrections.get(scope, {})) for scope in scopes]
-        reasons = [found.reason if (found := setup.exclusion(scope)) else "" for scope in scopes]
-        return table.assign(flag=pd.array(flags, str), excluded=pd.array(reasons, str))
+        table = self._flagged
+        scopes = map(Scope, table["clip"], table.subject)
+        reasons = [found.reason if (found := setup.exclusion(s)) else "" for s in scopes]
+        return table.assign(excluded=pd.array(reasons, str))
 
     def summary(self, setup: Setup) -> str:
         """Return the findings in a few sentences."""
@@ -98,11 +117,14 @@ def describe(change: dict[str, float | bool]) -> str:
 
 
 def screen(
-    clips: Sequence[Clip], events: EventParameters, expectation: Expectation | None
+    clips: Sequence[Clip],
+    events: EventParameters,
+    expectation: Expectation | None,
+    cluster: Cluster = None,
 ) -> Work[Screening]:
     """Check every recording of these clips, the excluded ones too."""
-    work = partial(_screen_file, events=events, expectation=expectation)
-    results = yield from map_work(work, clips, "Checking recordings")
+    work = partial(_screen_clip, events=events, expectation=expectation)
+    results = yield from map_work(work, clips, "Checking recordings", cluster)
     checked = [each for each in results if not isinstance(each, VisattnError)]
     problems = [each for each in results if isinstance(each, VisattnError)]
     if not checked:
@@ -110,11 +132,11 @@ def screen(
     return Screening(checked, list(map(str, problems)))
 
 
-def _screen_file(
+def _screen_clip(
     clip: Clip, events: EventParameters, expectation: Expectation | None
 ) -> Work[ClipScreening]:
     with closing(clip.open_source()) as source:
-        gaze = clip.gaze(source, with_excluded=True)
+        gaze = yield from clip.read(source, with_excluded=True)
         return (yield from screen_gaze(clip, source, gaze, events, expectation)).clips[0]
 
 
@@ -135,7 +157,7 @@ def screen_gaze(
             here = frames[(frames >= first) & (frames < first + len(maps))]
             densities += [coarse(maps[frame - first], gaze.shape) for frame in here]
             yield Progress(f"Predicting {clip.name}", first + len(maps), frames[-1] + 1)
-    trusted = [name for name in gaze.observers if not clip.setup.exclusion(Scope(clip.name, name))]
+    trusted = [name for name in gaze.observers if not clip.excludes(name)]
     checker = Checker(gaze, trusted, densities)
     agreements = []
     evidence: dict[str | None, Evidence | None] = {None: checker.check_everyone()}

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.alignment import Alignment
-from napari_visattn.gaze.dwell import DwellParameters
-from napari_visattn.gaze.events import EventParameters
-from napari_visattn.gaze.heat import HeatParameters
 from napari_visattn.gaze.intervals import Interval
+from napari_visattn.gaze.parameters import DwellParameters, EventParameters, HeatParameters
 from napari_visattn.gaze.regions import Region
 from napari_visattn.parameters import Parameters, parameter
 from napari_visattn.storage import read_json, write_json
@@ -131,7 +130,12 @@ class Setup(Parameters):
 
     def exclusion(self, scope: Scope) -> Exclusion | None:
         """Return what excludes this recording, if anything does."""
-        return next((each for each in self.exclusions if each.scope.covers(scope)), None)
+        wider = (Scope(c, o) for c in (scope.clip, None) for o in (scope.observer, None))
+        return next(filter(None, map(self._exclusions.get, wider)), None)
+
+    @cached_property
+    def _exclusions(self) -> dict[Scope, Exclusion]:
+        return {each.scope: each for each in self.exclusions}
 
     def excluding(self, scope: Scope, reason: str) -> Self:
         """Return the setup with these recordings left out."""

@@ -16,6 +16,7 @@ from napari_visattn.gaze.regions import Region
 from napari_visattn.gaze.viewings import Viewing
 from napari_visattn.media.opening import open_source
 from napari_visattn.media.source import FrameSource
+from napari_visattn.progress import Progress, Work
 from napari_visattn.storage import refuse_input_as_output
 from napari_visattn.studies.recordings import read_viewings
 from napari_visattn.studies.setup import Scope, Setup, setup_path
@@ -100,6 +101,15 @@ class Clip:
             found += of_row
         return AlignedGaze(found, source)
 
+    def read(self, source: FrameSource, *, with_excluded: bool = False) -> Work[AlignedGaze]:
+        """Return the `gaze`, a file at a time: a study's first clip has to read them all."""
+        for done, row in enumerate(self.rows):
+            yield Progress(f"Reading {row.gaze.name}", done, len(self.rows))
+            if with_excluded or not self.excludes(row.subject):
+                with suppress(VisattnError):  # `gaze` tells which of these matter.
+                    read_viewings(row.gaze, self._alignment(row, row.subject), source.shape)
+        return self.gaze(source, with_excluded=with_excluded)
+
     def observers(self, source: FrameSource) -> list[str]:
         """Return the names in the clip's files, excluded or not, without aligning anything."""
         return [name for _, named in self._observers(source, True) for name in named]
@@ -118,7 +128,8 @@ class Clip:
         )
         return replace(alignment, timestamps=timestamps, mapping=mapping)
 
-    def _excluded(self, observer: str) -> bool:
+    def excludes(self, observer: str) -> bool:
+        """Return whether the setup leaves this observer out of the clip's results."""
         return self.setup.exclusion(Scope(self.name, observer)) is not None
 
     def _observers(
@@ -127,7 +138,7 @@ class Clip:
         """Name each row's observers. Files that use the same name are told apart by their own."""
         found = []
         for row in self.rows:
-            excluded = bool(row.subject) and self._excluded(row.subject)
+            excluded = bool(row.subject) and self.excludes(row.subject)
             try:
                 if with_excluded or not excluded:
                     alignment = self._alignment(row, row.subject)
@@ -159,7 +170,7 @@ class Clip:
         # Subjects are searched together: one who never saw this video must not lend another trial.
         alike: dict[tuple[str, str], list[Viewing]] = defaultdict(list)
         for name, own in observers.items():
-            if with_excluded or not self._excluded(name):
+            if with_excluded or not self.excludes(name):
                 alike[alignments[name].trial, alignments[name].start_message] += own
         for viewings in alike.values():
             for viewing in viewings_of(viewings, source, alignments[names[viewings[0].subject]]):
@@ -167,7 +178,7 @@ class Clip:
                 try:
                     yield from traces(viewing, source, alignments[name], name, row.group)
                 except VisattnError:
-                    if not self._excluded(name):
+                    if not self.excludes(name):
                         raise
 
 
@@ -204,8 +215,12 @@ class Study:
         existing = [output for output in outputs if output.resolve().exists()]
         for output in existing:
             refuse_input_as_output(output, [self.path, setup_path(self.path)])
+        # Clips mostly share their gaze files, which need looking at only once.
+        seen: set[Row] = set()
         for clip in self.clips if existing else ():
-            clip.refuse_as_outputs(existing)
+            new = tuple(row for row in clip.rows if row not in seen)
+            seen.update(new)
+            replace(clip, rows=new).refuse_as_outputs(existing)
 
     def clip(self, name: str) -> Clip:
         """Return the clip with this name."""
@@ -213,6 +228,22 @@ class Study:
             if clip.name == name:
                 return clip
         raise VisattnError(f"{self.path} has no clip named {name}.")
+
+    def try_out(self, scope: Scope) -> str:
+        """Align one recording of `scope`, and say how that went or what it still needs."""
+        clips = self.clips if scope.clip is None else [self.clip(scope.clip)]
+        for clip, row in ((each, row) for each in clips for row in each.rows):
+            if clip.excludes(row.subject) or (
+                scope.observer and row.subject not in (scope.observer, "")
+            ):
+                continue
+            try:
+                with closing(clip.open_source()) as source:
+                    gaze = replace(clip, rows=(row,)).gaze(source)
+            except VisattnError as error:
+                return f"Not aligned yet. {error}"
+            return f"{row.gaze.name} on {clip.name}: {gaze.summary()}"
+        return "There is no recording to align."
 
     def with_setup(self, setup: Setup) -> Self:
         """Return the study with `setup` in force in each clip."""

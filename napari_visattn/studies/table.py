@@ -1,8 +1,8 @@
 """Reading and writing a study table: a row for each video and gaze file."""
 
+import difflib
 import hashlib
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -18,6 +18,7 @@ from napari_visattn.storage import PathLike
 from napari_visattn.studies.folders import rows_of_folder, rows_of_gaze_table
 from napari_visattn.studies.setup import load_setup
 from napari_visattn.studies.study import FILE_SETTINGS, Clip, Row, Study
+from napari_visattn.tables.header import key
 from napari_visattn.tables.reading import read_table
 from napari_visattn.tables.writing import write_table
 
@@ -44,10 +45,7 @@ def read_study(path: PathLike, where: Where = None) -> Study:
     column are alternatives. A gaze table that names its images, or its folder, is a study too.
     """
     path = Path(path).absolute()
-    if path.is_dir():
-        path, table = rows_of_folder(path)
-    else:
-        table = None
+    path, table = rows_of_folder(path) if path.is_dir() else (path, None)
     if table is None:
         table = _read_rows(path)
     if isinstance(where, Mapping):
@@ -112,13 +110,9 @@ def _read_rows(path: Path) -> pd.DataFrame:
         return rows_of_gaze_table(path, table.video.unique())
     if "gaze" not in table:
         raise VisattnError(f"{path} has no column gaze: its columns are {', '.join(table)[:200]}.")
-    if unclear := [name for name in table if _plain(name) in UNITLESS]:
+    if unclear := [name for name in table if key(name) in UNITLESS]:
         raise VisattnError(f"{path} has a column {unclear[0]}: name it offset_s or offset_ms.")
     return table
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def _named(table: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -128,8 +122,9 @@ def _named(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     videos = table.video.str.replace("\\", "/")
     if (videos == "").any():
         raise VisattnError(f"{path} has a row with no video: fill in every row.")
-    stems = Counter(Path(video).stem for video in videos.unique())
-    names = videos.map(lambda v: Path(v).stem if stems[Path(v).stem] == 1 else v.replace("/", "-"))
+    stems = {video: Path(video).stem for video in videos.unique()}
+    uses = Counter(stems.values())
+    names = videos.map({v: s if uses[s] == 1 else v.replace("/", "-") for v, s in stems.items()})
     stated = table.get("clip", names)
     labels = {
         column: _one_spelling(table[column]) for column in ("group", "fold") if column in table
@@ -145,15 +140,15 @@ def _one_spelling(labels: pd.Series) -> pd.Series:
 
 
 def _chosen(table: pd.DataFrame, conditions: Sequence[str], path: Path) -> pd.DataFrame:
-    columns = {_plain(name): name for name in table} | {"image": "video"}
+    columns = {key(name): name for name in table} | {"image": "video"}
     wanted = defaultdict(list)
     for condition in conditions:
         name, equals, value = condition.partition("=")
         if not equals:
             raise VisattnError(f"Choose rows as COLUMN=VALUE, not as {condition}.")
-        if _plain(name) not in columns:
+        if key(name) not in columns:
             raise VisattnError(f"{path} has no column {name}: it has {', '.join(table)[:200]}.")
-        wanted[columns[_plain(name)]].append(value.strip())
+        wanted[columns[key(name)]].append(value.strip())
     for name, values in wanted.items():
         cells, numbers = table[name], pd.to_numeric(values, errors="coerce")
         kept = cells.isin(numbers if cells.dtype.kind == "f" else values)
@@ -201,6 +196,10 @@ def _row(cells: dict, table: Path) -> Row:
 def alignment_of(stated: tuple[tuple[str, Any], ...]) -> Alignment:
     """Return the alignment that these (name, value) pairs state, as a person would type them."""
     values = dict(stated)
+    if unknown := [name for name in values if name not in SETTINGS]:
+        near = difflib.get_close_matches(unknown[0], SETTINGS, 1)
+        advice = f"did you mean {near[0]}?" if near else f"there are {', '.join(SETTINGS)}."
+        raise VisattnError(f"There is no setting named {unknown[0]}: {advice}")
     for name in {"start", "placement"} & set(values):
         word = values[name].casefold().replace("_", " ")
         values[name] = SPELLINGS.get(word, word)

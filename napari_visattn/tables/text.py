@@ -23,7 +23,7 @@ HEAD_LINES = 300
 # The first that fits is taken. A table has too little prose for its letters to be judged: that
 # took Western accents for other scripts, and UTF-8 for Windows-1252.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
-_LONGEST_LINE = 1_000_000_000
+_TRUSTED_BYTES = 200_000_000
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -56,10 +56,18 @@ def _opened(path: PathLike, unpack: bool) -> Iterator[io.BufferedIOBase]:
 def read_blocks(path: PathLike) -> Iterator[bytes]:
     """Yield a file's contents in pieces of whole lines, unpacked if it is a gzip file."""
     with _opened(path, unpack=True) as file:
-        size = 0
-        while block := file.read(HEAD_BYTES) + file.readline(_LONGEST_LINE):
-            _check_size(path, size := size + len(block))
+        measured = False
+        while block := file.read(HEAD_BYTES) + file.readline(_TRUSTED_BYTES):
+            if not measured and (measured := file.tell() > _TRUSTED_BYTES):
+                _measure(path)
             yield block
+
+
+def _measure(path: PathLike) -> None:
+    """Check a file's size without keeping any of it: a packed file does not state its own."""
+    with _opened(path, unpack=True) as file:
+        while isinstance(file, gzip.GzipFile) and file.read(HEAD_BYTES):
+            _check_size(path, file.tell())
 
 
 def read_bytes(path: PathLike, *, unpack: bool = True) -> bytes:

@@ -1,18 +1,25 @@
 """`visattn adjust`: change a study's saved alignment and exclusions."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from napari_visattn.errors import VisattnError
+from napari_visattn.gaze.alignment import Alignment
+
+if TYPE_CHECKING:
+    from napari_visattn.studies.setup import Scope
+    from napari_visattn.studies.study import Study
+
+_NAMES = ", ".join(name for name, _, _ in Alignment.described())
 
 
 def command(
     study: Annotated[Path, typer.Argument(help="A study table.")],
     settings: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME=VALUE]...", help="Such as placement=centred offset_s=0.12."),
+        typer.Argument(metavar="NAME=VALUE", help=f"Such as placement=centred. Names: {_NAMES}."),
     ] = None,
     clip: Annotated[str | None, typer.Option(help="Only in this clip.")] = None,
     observer: Annotated[str | None, typer.Option(help="Only for this observer.")] = None,
@@ -21,9 +28,12 @@ def command(
     ] = None,
     include: Annotated[bool, typer.Option("--include", help="Take the observer back in.")] = False,
 ) -> None:
-    """Set how a study's gaze lines up with its videos, or exclude an observer, and save it."""
-    from napari_visattn.api.analysis import adjust
-    from napari_visattn.studies.setup import setup_path
+    """Set how a study's gaze lines up with its videos, or exclude an observer, and save it.
+
+    It prints all that is now set, and how one recording lines up.
+    """
+    from napari_visattn.api.studies import adjust
+    from napari_visattn.studies.setup import Scope, setup_path
 
     if unclear := [each for each in settings or () if "=" not in each]:
         raise VisattnError(f"Give a setting as NAME=VALUE, not as {unclear[0]}.")
@@ -33,4 +43,18 @@ def command(
     changed = adjust(
         study, values, clip=clip, observer=observer, exclude=False if include else exclude
     )
-    print(f"Saved in {setup_path(changed.path)}")
+    if values or include or exclude is not None:
+        print(f"Saved in {setup_path(study if study.is_file() else changed.path)}")
+    _print_setup(changed)
+    if exclude is None:
+        print(changed.try_out(Scope(clip, observer)))
+
+
+def _print_setup(study: "Study") -> None:
+    def whose(scope: "Scope") -> str:
+        return f"  {scope.observer or 'Everyone'}, {scope.clip or 'every clip'}:"
+
+    for each in study.setup.adjustments:
+        print(whose(each.scope), *(f"{name}={value}" for name, value in each.values.items()))
+    for exclusion in study.setup.exclusions:
+        print(whose(exclusion.scope), f"excluded ({exclusion.reason})")

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from napari_visattn.cli.cluster_options import SchedulerOption, WorkersOption
 from napari_visattn.cli.options import (
     DeviceOption,
-    OutputOption,
     SeedOption,
     ThreadsOption,
     WhereOption,
@@ -16,7 +16,7 @@ from napari_visattn.cli.options import (
 
 def command(
     study: Annotated[Path, typer.Argument(help="A study table.")],
-    output: OutputOption,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the results.")],
     overlay: Annotated[
         list[str] | None, typer.Option(metavar="CLIP", help="Also write this clip as an MP4.")
     ] = None,
@@ -27,6 +27,8 @@ def command(
     device: DeviceOption = "auto",
     threads: ThreadsOption = None,
     seed: SeedOption = 0,
+    scheduler: SchedulerOption = None,
+    workers: WorkersOption = None,
 ) -> None:
     """Write a study's quality, events, regions, scores, figures and overlays to a folder.
 
@@ -49,6 +51,8 @@ def command(
             device=device,
             threads=threads,
             seed=seed,
+            scheduler=scheduler,
+            workers=workers,
             report=report,
         )
     print(done.summary)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from napari_visattn.cli.cluster_options import SchedulerOption, WorkersOption
 from napari_visattn.cli.options import (
     DeviceOption,
     OutputOption,
@@ -14,8 +15,6 @@ from napari_visattn.cli.options import (
 )
 from napari_visattn.errors import VisattnError
 
-MOST_LISTED = 20
-
 
 def command(
     study: Annotated[Path, typer.Argument(help="A study table.")],
@@ -24,21 +23,31 @@ def command(
     device: DeviceOption = "auto",
     threads: ThreadsOption = None,
     seed: SeedOption = 0,
+    scheduler: SchedulerOption = None,
+    workers: WorkersOption = None,
 ) -> None:
-    """Write each recording's quality as a table, and list those that look misaligned."""
-    from napari_visattn.api.analysis import check
+    """Write each recording's quality as a table, and list the flagged ones with their remedy."""
+    from napari_visattn.api.checking import check
     from napari_visattn.cli.progress_bar import progress_bar
+    from napari_visattn.studies.advice import advice
     from napari_visattn.studies.table import read_study
     from napari_visattn.tables.writing import write_table
 
     found = read_study(study, where)
     found.refuse_as_outputs([output])
     with progress_bar() as report:
-        screening = check(found, device=device, threads=threads, seed=seed, report=report)
-    table = screening.table(found.setup)
-    write_table(table.round(6), output)
-    for row in table[(table.flag != "") & (table.excluded == "")].head(MOST_LISTED).itertuples():
-        print(f"{row.clip}, {row.subject}: {row.flag}")
+        screening = check(
+            found,
+            device=device,
+            threads=threads,
+            seed=seed,
+            scheduler=scheduler,
+            workers=workers,
+            report=report,
+        )
+    write_table(screening.table(found.setup).round(6), output)
+    for line in advice(screening, found, study):
+        print(line)
     print(screening.summary(found.setup))
     if screening.problems:
         raise VisattnError(f"{len(screening.problems)} clips could not be checked.")

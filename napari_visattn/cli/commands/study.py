@@ -13,11 +13,15 @@ def command(
     recordings: Annotated[Path, typer.Argument(help="A folder of eye-tracker files.")],
     output: OutputOption,
     groups_from_folders: Annotated[
-        bool, typer.Option(help="Take each observer's group from their recording's first folder.")
+        bool,
+        typer.Option(
+            "--groups-from-folders",
+            help="Take each observer's group from their recording's first folder.",
+        ),
     ] = False,
 ) -> None:
     """Pair videos with recordings as a study table, and list the files that did not match."""
-    from napari_visattn.api.analysis import build_study
+    from napari_visattn.api.studies import build_study
     from napari_visattn.cli.progress_bar import progress_bar
 
     with progress_bar() as report:

@@ -2,8 +2,11 @@
 
 import codecs
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -84,7 +87,8 @@ def parse(request: Request, pieces: Iterable[bytes], format: str) -> Recording:
     if re.search(r"\nPRESCALER\s+(?!1\b)\d", text):
         raise VisattnError(f"{request.path} holds prescaled positions: convert it with edf2asc.")
     messages = _MESSAGE.findall(text)
-    texts = [" ".join(words.split()) for _, words in messages]
+    # Every observer of a study logs the same words for each frame.
+    texts = [sys.intern(" ".join(words.split())) for _, words in messages]
     log = Log([float(time) for time, _ in messages], texts, blocks.spans)
     screen = screen_of(log.texts)
     units = re.search(r"\nEVENTS\s+(HREF|PUPIL)", text)
@@ -122,27 +126,29 @@ def _scan(request: Request, pieces: Iterable[bytes]) -> tuple[np.ndarray, str, _
     """Return the samples as rows of time, x and y, and the text of messages and events."""
     blocks, found, kept = _Blocks(request), [np.empty((3, 0))], [b"-"]
     with_kernel = kernel_pays(request.path.stat().st_size)
-
-    def take_samples(text: bytes) -> None:
-        if blocks.eyes:
-            found.append(parse_samples(text, blocks.eyes, with_kernel))
-
     try:
         for piece in pieces:
-            piece = piece if b"\n" in piece else piece.replace(b"\r", b"\n")
-            text, start = b"\n" + piece.removeprefix(codecs.BOM_UTF8), 0
-            for line in OTHER_LINE.finditer(text):
-                if line[0].startswith(_LAYOUT_LINES):
-                    take_samples(text[start : line.start() + 1])
-                    blocks.take(line[0])
-                    start = line.end()
-                else:
-                    kept.append(line[0])
-            take_samples(text[start:])
+            text = piece if b"\n" in piece else piece.replace(b"\r", b"\n")
+            stretches = _stretches(b"\n" + text.removeprefix(codecs.BOM_UTF8), blocks, kept)
+            for eyes, alike in groupby(filter(itemgetter(0), stretches), itemgetter(0)):
+                found.append(parse_samples(b"".join(text for _, text in alike), eyes, with_kernel))
     except DamagedLine as error:
         shown = " ".join(error.args[0].decode(errors="replace").split())[:60]
         raise VisattnError(f"{request.path} has a damaged line: {shown}") from error
     return np.hstack(found), decode(request.path, b"".join(kept)).data.decode(), blocks
+
+
+def _stretches(text: bytes, blocks: _Blocks, kept: list[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Yield the count of eyes and the text between changes of layout, and keep the other lines."""
+    start = 0
+    for line in OTHER_LINE.finditer(text):
+        if line[0].startswith(_LAYOUT_LINES):
+            yield blocks.eyes, text[start : line.start() + 1]
+            blocks.take(line[0])
+            start = line.end()
+        else:
+            kept.append(line[0])
+    yield blocks.eyes, text[start:]
 
 
 def _events(text: str, log: Log) -> pd.DataFrame:

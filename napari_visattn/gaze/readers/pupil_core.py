@@ -8,7 +8,11 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.readers.companions import companion_rows
 from napari_visattn.gaze.readers.frame_times import read_frame_times
 from napari_visattn.gaze.readers.request import Request
-from napari_visattn.gaze.readers.samples import sample_table
+from napari_visattn.gaze.readers.samples import (
+    azimuth_deg,
+    measured_pixels_per_degree,
+    sample_table,
+)
 from napari_visattn.gaze.recording import Recording, Size, side_table
 from napari_visattn.tables.header import find_table
 from napari_visattn.tables.reading import read_columns
@@ -17,6 +21,7 @@ MIN_CONFIDENCE = 0.6
 _TIME = ("gaze_timestamp", "start_timestamp", "timestamp", "world_timestamp", "pupil_timestamp")
 _X, _Y = ("norm_pos_x", "x_norm"), ("norm_pos_y", "y_norm")
 _FRAME = ("world_index", "index")
+_POINT_3D = ["gaze_point_3d_x", "gaze_point_3d_z"]
 
 
 def read(request: Request) -> Recording | None:
@@ -31,14 +36,15 @@ def read(request: Request) -> Recording | None:
             "open gaze_positions.csv."
         )
     size = request.screen_size() if on_surface else request.scene_size()
-    rows = read_columns(table, [_TIME, _X, _Y, _FRAME, "confidence", "duration"])
+    rows = read_columns(table, [_TIME, _X, _Y, _FRAME, "confidence", "duration", *_POINT_3D])
     if "duration" in rows:  # On a surface, a fixation has a row for each frame.
         rows = rows.drop_duplicates(_TIME[0])
     x, y = _pixels(rows, size)
+    x = x.where(rows["confidence"] >= MIN_CONFIDENCE) if "confidence" in rows else x
     samples = sample_table(
         request,
         rows[_TIME[0]],
-        x.where(rows["confidence"] >= MIN_CONFIDENCE) if "confidence" in rows else x,
+        x,
         y,
         subject=request.folder_name,
         duration_s=rows["duration"] / 1000 if "duration" in rows else None,
@@ -56,7 +62,9 @@ def read(request: Request) -> Recording | None:
     )
     if on_surface:
         return recording
-    recording = replace(recording, events=_events(request, size, subject))
+    angle_deg = azimuth_deg(*rows.reindex(columns=_POINT_3D).to_numpy().T)
+    degree = measured_pixels_per_degree(x, angle_deg)
+    recording = replace(recording, pixels_per_degree=degree, events=_events(request, size, subject))
     if found := request.beside("world_timestamps.csv") or request.beside("world_timestamps.npy"):
         return replace(recording, frame_times_s=read_frame_times(found))
     if _FRAME[0] not in rows:

@@ -13,6 +13,7 @@ from napari_visattn.gaze.recording import MAX_PIXELS, Size, spelled
 
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _FASTEST_HZ = 20_000
+_CENTRAL_DEG = 25
 
 
 def sample_table(
@@ -99,3 +100,19 @@ def pixels_per_degree(size: Size | None, width: Any, distance: Any) -> float | N
     except (TypeError, ValueError, ArithmeticError):
         return None
     return size[0] * ratio * 2 * math.tan(math.radians(0.5)) if size and 0 < ratio < 1e3 else None
+
+
+def measured_pixels_per_degree(x: Any, angle_deg: Any) -> float | None:
+    """Return the pixels in a degree near a scene camera's centre, from gaze given in both units."""
+    x, angle_deg = np.asarray(x, float), np.asarray(angle_deg, float)
+    central = np.isfinite(x) & (np.abs(angle_deg) < _CENTRAL_DEG)
+    x, angle_deg = x[central], angle_deg[central]
+    if len(x) < 2 or min(x.std(), angle_deg.std()) < 0.1:
+        return None
+    fit = abs(np.corrcoef(x, angle_deg)[0, 1])
+    return float(fit * x.std() / angle_deg.std()) if fit > 0.9 else None
+
+
+def azimuth_deg(across: Any, ahead: Any) -> np.ndarray:
+    """Return the horizontal angle of points in a camera's own space."""
+    return np.degrees(np.arctan2(across, ahead))

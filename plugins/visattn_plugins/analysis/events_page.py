@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 from qtpy.QtWidgets import QCheckBox, QComboBox
 
-from napari_visattn.gaze.events import EventParameters, event_summary, find_events, scanpath
+from napari_visattn.gaze.events import event_summary, find_events, scanpath
+from napari_visattn.gaze.parameters import EventParameters
 from visattn_plugins.analysis.page import Page, refill
 from visattn_plugins.analysis.workspace import Workspace
 from visattn_plugins.attention.tracks import Spans

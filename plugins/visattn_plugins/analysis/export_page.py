@@ -9,8 +9,9 @@ from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QApplication, QCheckBox, QFileDialog
 
 from napari_visattn.progress import Work
+from napari_visattn.studies.advice import analyse_command
 from napari_visattn.studies.clip_results import write_clip_overlay
-from napari_visattn.studies.editing import analyse_command, keep_model
+from napari_visattn.studies.editing import keep_model
 from napari_visattn.studies.scoring_settings import PAPER_BASELINES
 from napari_visattn.studies.setup import Results
 from napari_visattn.studies.table import relative_path

@@ -8,7 +8,6 @@ import pandas as pd
 from qtpy.QtWidgets import QComboBox, QFileDialog, QPushButton, QWidget
 from superqt.utils import signals_blocked
 
-from napari_visattn.compute.device import choose_backend
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.aligned import AlignedGaze
 from napari_visattn.media.source import FrameSource
@@ -68,7 +67,7 @@ class Page(Fold):
 
     def expectation(self) -> Expectation:
         """Return the viewer's model, on the viewer's device."""
-        return Expectation(predictor_of(self.session.model), choose_backend(self.session.device))
+        return Expectation(predictor_of(self.session.model), self.session.device)
 
     def ask_file(self, title: str, name: str, kind: str) -> Path | None:
         """Ask where to save, starting beside the study."""

@@ -10,7 +10,7 @@ import pandas as pd
 from qtpy.QtWidgets import QCheckBox
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.gaze.dwell import DwellParameters
+from napari_visattn.gaze.parameters import DwellParameters
 from napari_visattn.gaze.regions import KeyFrame, Kind, Region
 from napari_visattn.gaze.tracking import follow
 from napari_visattn.studies.clip_results import measure_regions

@@ -26,6 +26,7 @@ WRITERS = [
     "predict clip0.mp4 -o out/a.mp4",
     "simulate clip0.mp4 --observers 1 -o out/a.csv",
     "gaze clip0.csv -o out/a.csv",
+    "study . . -o out/{run}.csv",
     "adjust study.csv offset_s=0.{run}",
     "check study.csv -o out/a.csv",
     "analyse study.csv -o out",

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.analysis import planted_faults
 from napari_visattn.gaze.checks import Checker, checked_frames, coarse
 from napari_visattn.gaze.evidence import LAGS, SHIFTS, Evidence, Gains
 from napari_visattn.media.arrays import ArraySource
+from tests.references.real_gaze import planted_faults
 from tests.synthetic.watched import blank, gaze_on, trace
 
 SOURCE, TIMES = blank(250, (120, 240)), np.arange(-3, 13, 0.02)

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.analysis import HELD_OUT, event_agreement
-from napari_visattn.gaze.events import EventParameters, event_summary, find_events, scanpath
+from napari_visattn.gaze.events import event_summary, find_events, scanpath
+from napari_visattn.gaze.parameters import EventParameters
 from napari_visattn.gaze.quality import quality_table
 from napari_visattn.media.arrays import ArraySource
+from tests.references.real_gaze import HELD_OUT, event_agreement
 from tests.synthetic.watched import blank, gaze_on, trace
 
 SOURCE, SCALE = blank(100, (600, 1200)), 30.0

@@ -5,14 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from napari_visattn.api.analysis import adjust, analyse, build_study, check
+from napari_visattn import adjust, analyse, build_study, check
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.intervals import Interval
 from napari_visattn.gaze.regions import KeyFrame, Region
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
 from napari_visattn.scenes.store_location import open_store
-from napari_visattn.studies.analysis import file_name
+from napari_visattn.studies.clip_analysis import file_name
 from napari_visattn.studies.clip_results import expected_shares, score_intervals
 from napari_visattn.studies.expected import Expectation
 from napari_visattn.studies.predictors import Stimulus, predictor_of
@@ -40,15 +40,15 @@ def table(tmp_path):
     return tmp_path / "study.csv"
 
 
-def maps_of(folder, maps, cpu):
+def maps_of(folder, maps):
     np.save(folder / "maps.npy", np.float32(maps))
-    return Expectation(UserMaps(folder / "maps.npy"), cpu)
+    return Expectation(UserMaps(folder / "maps.npy"), "cpu")
 
 
 def test_the_check_flags_the_flipped_observer_and_the_correction_clears_it(table, visattn):
     status, out, _ = visattn("check", table, "-o", table.with_name("quality.csv"))
     quality = pd.read_csv(table.with_name("quality.csv"))
-    assert status == 0 and "rise, p5: flip y" in out
+    assert status == 0 and "Every clip, p5: flip y" in out
     assert set(quality.subject[quality.flag.notna()]) == {"p5"}
     assert quality.agreement[quality.subject != "p5"].min() > 3 > quality.agreement.min()
     assert check(table).corrections[Scope("rise", "p5")] == {"flip_y": True}
@@ -118,7 +118,7 @@ def test_clip_names_cannot_leave_the_folder_or_collide():
     assert len(set(names)) == 4 and not set("".join(names)) & set("./\\:")
 
 
-def test_the_expected_share_is_the_density_inside_the_region(tmp_path, cpu):
+def test_the_expected_share_is_the_density_inside_the_region(tmp_path):
     maps = np.ones((50, 10, 20))
     maps[:, :, 10:] = 3
     slides = Region(
@@ -127,16 +127,14 @@ def test_the_expected_share_is_the_density_inside_the_region(tmp_path, cpu):
         (KeyFrame(10, box(0, 0, 100, 100)), KeyFrame(20, box(100, 0, 100, 100))),
     )
     fixed = Region("fixed", "rectangle", (KeyFrame(0, box(100, -50, 500, 100)),))
-    shares = finish(
-        expected_shares([slides, fixed], Stimulus(blank()), maps_of(tmp_path, maps, cpu))
-    )
+    shares = finish(expected_shares([slides, fixed], Stimulus(blank()), maps_of(tmp_path, maps)))
     assert shares["slides"][[9, 10, 15, 20, 21]] == pytest.approx(
         [0, 0.25, 0.5, 0.75, 0], abs=0.005
     )
     assert shares["fixed"] == pytest.approx(0.375, abs=0.005)
 
 
-def test_an_interval_scores_only_its_own_frames(tmp_path, cpu):
+def test_an_interval_scores_only_its_own_frames(tmp_path):
     maps = np.zeros((50, 80, 160))
     maps[:25, :, :80] = maps[25:, :, 80:] = 1
     source, spans = (
@@ -145,17 +143,17 @@ def test_an_interval_scores_only_its_own_frames(tmp_path, cpu):
     )
     clip = replace(study_of(tmp_path / "v.mp4").clips[0], intervals=spans)
     gaze = gaze_on(source, trace("s", np.arange(200) / 100, 50, 50))
-    scores = finish(score_intervals(clip, source, gaze, maps_of(tmp_path, maps, cpu))).query(
+    scores = finish(score_intervals(clip, source, gaze, maps_of(tmp_path, maps))).query(
         "subject == 's'"
     )
     assert scores.samples.tolist() == [80, 100, 0]
     assert scores.nss.tolist() == pytest.approx([1, -1, np.nan], abs=1e-3, nan_ok=True)
 
 
-def test_a_stretch_in_mid_video_agrees_with_the_whole_pass_and_is_cached(tmp_path, cpu):
+def test_a_stretch_in_mid_video_agrees_with_the_whole_pass_and_is_cached(tmp_path):
     pictures = patch_pictures(np.abs(np.arange(70) % 20 - 10) / 5)
     source = study_of(write_video(tmp_path / "v.mp4", pictures, rate=5)).clips[0].open_source()
-    expectation = Expectation(predictor_of("fitted"), cpu)
+    expectation = Expectation(predictor_of("fitted"), "cpu")
 
     def densities(*frames):
         return np.concatenate(
@@ -169,7 +167,7 @@ def test_a_stretch_in_mid_video_agrees_with_the_whole_pass_and_is_cached(tmp_pat
 
 
 @pytest.fixture
-def two_rooms(tmp_path, cpu):
+def two_rooms(tmp_path):
     """Twelve seconds in which the wearer looks left in a red room and right in a blue one."""
     rng, blue = np.random.default_rng(0), np.arange(60) // 15 % 2 == 1
     rooms = rng.integers(0, 90, (2, 6, 8, 3), np.uint8).repeat(8, 1).repeat(8, 2)
@@ -179,7 +177,7 @@ def two_rooms(tmp_path, cpu):
     source, maps = clip.open_source(), np.ones((60, 120, 160))
     maps[:, :, :80] = 3
     gaze = gaze_on(source, trace("s", source.times_s, np.where(blue, 48, 16), 24))
-    return clip, source, gaze, maps_of(tmp_path, maps, cpu)
+    return clip, source, gaze, maps_of(tmp_path, maps)
 
 
 def test_scores_split_by_the_scenes_that_the_epitome_finds(two_rooms):

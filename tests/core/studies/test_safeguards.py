@@ -52,7 +52,7 @@ def test_scores_and_expected_shares_on_a_fitted_clip_are_marked(study, tmp_path)
             ("clip1", False),
         }
     legend = dwell_figure(done.regions).legends[0]
-    assert legend.get_texts()[-1].get_text() == "model (fitted on this clip)"
+    assert legend.get_texts()[-1].get_text() == "expected by the model (fitted on this clip)"
 
 
 def test_private_frames_are_in_no_movie_and_no_report(study, tmp_path):

@@ -115,7 +115,7 @@ def test_each_pairing_of_files_has_a_setup_of_its_own(tmp_path):
     assert len(paths) == len(pairings)
 
 
-def test_a_file_of_many_trials_is_read_once_and_may_wait_on_disk(tmp_path, monkeypatch):
+def test_a_file_of_many_trials_is_read_once(tmp_path, monkeypatch):
     screen_study(tmp_path)
     rows = [
         f"videos/{name}.mp4,recordings/adults/p0.asc,PLAY,centred" for name in ("rise", "fall é")
@@ -125,7 +125,6 @@ def test_a_file_of_many_trials_is_read_once_and_may_wait_on_disk(tmp_path, monke
     )
     reads, read = [], recordings.read_gaze
     monkeypatch.setattr(recordings, "read_gaze", lambda *a, **k: reads.append(a) or read(*a, **k))
-    monkeypatch.setattr(recordings, "LARGE_BYTES", 1)
     rise, fall = (gaze_of(clip).dots(20) for clip in read_study(tmp_path / "s.csv").clips)
     assert len(reads) == 1
     assert (rise.x[0], rise.y[0], fall.y[0]) == pytest.approx((56, 68, 28), abs=3)

@@ -113,6 +113,7 @@ def test_unknown_columns_under_a_title(read):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_file_past_the_limit_is_refused(pack, read, monkeypatch):
+    monkeypatch.setattr("napari_visattn.tables.text._TRUSTED_BYTES", 1)
     monkeypatch.setattr(text_files, "MAX_BYTES", 2_000_000)
     with pytest.raises(VisattnError, match="holds more than"):
         read(pack(b"file\n" + b"a\n" * 2_000_000))

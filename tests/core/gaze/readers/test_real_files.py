@@ -140,3 +140,16 @@ def test_fixations_on_stills(shared_data):
     first = recording.samples.iloc[1].tolist()
     assert first == ["s01", "1001.jpg", 0.246, 390.6, 326.4, 0.136]
     assert recording.stimuli.name.nunique() == 25
+
+
+@pytest.mark.parametrize(
+    ("recording", "size", "field_deg"),
+    [
+        ("pupil_cloud/invisible", (1088, 1080), 82),
+        ("pupil_core/export", (1280, 720), 99),
+        ("tobii_glasses2", (1920, 1080), 82),
+    ],
+)
+def test_degrees_on_glasses_fit_the_camera_s_field_of_view(recording, size, field_deg, trackers):
+    found = read_gaze(trackers / recording, size).pixels_per_degree
+    assert found == pytest.approx(size[0] / field_deg, rel=0.15)

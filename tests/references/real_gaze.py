@@ -1,14 +1,8 @@
-"""Event detection against a coder, faults planted in real gaze, and the time that measures take.
+"""Answers that real gaze comes with: a coder's events, and faults that we plant in it."""
 
-python -m benchmarks.analysis [--data ../shared/data]
-"""
-
-import argparse
 import operator
-import tempfile
-import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import reduce
@@ -21,14 +15,8 @@ from sklearn.metrics import cohen_kappa_score
 from napari_visattn.gaze.aligned import AlignedGaze, Trace
 from napari_visattn.gaze.checks import Checker
 from napari_visattn.gaze.detection import Kind, runs
-from napari_visattn.gaze.dwell import DwellParameters, dwell_table
-from napari_visattn.gaze.events import EventParameters, detect, find_events
-from napari_visattn.gaze.heat import HeatParameters, heat_maps
-from napari_visattn.gaze.regions import KeyFrame, Region
-from napari_visattn.media.arrays import ArraySource
-from napari_visattn.media.writing import video_writer
-from napari_visattn.progress import finish
-from napari_visattn.studies.overlay import write_overlay
+from napari_visattn.gaze.events import detect
+from napari_visattn.gaze.parameters import EventParameters
 from napari_visattn.studies.table import read_study
 
 TUNED_ON = ("TH34", "TL30", "TL44", "UH47", "UL27")
@@ -84,7 +72,9 @@ def _planted(
     return {fault: replace(trace, observer=fault, **change) for fault, change in changes.items()}
 
 
-def planted_faults(data: Path, clips: Sequence[str] = (), every: int = 1) -> pd.DataFrame:
+def planted_faults(
+    data: Path, clips: Sequence[str] = (), every: int = 1, observers: int = 32
+) -> pd.DataFrame:
     """Plant each fault in each observer of xu2017, and check them against the other observers.
 
     The thresholds were set on ved100. A row is one recording, or an observer's `clips` together.
@@ -95,7 +85,7 @@ def planted_faults(data: Path, clips: Sequence[str] = (), every: int = 1) -> pd.
     evidence = defaultdict(list)
     for clip in study.clips:
         with closing(clip.open_source()) as source:
-            traces = clip.gaze(source).traces
+            traces = clip.gaze(source).traces[:observers]
             for n in range(0, len(traces), every):
                 others, odd = (
                     traces[:n] + traces[n + 1 :],
@@ -119,78 +109,3 @@ def planted_faults(data: Path, clips: Sequence[str] = (), every: int = 1) -> pd.
             )
             rows.append((count, planted, change == CORRECTIONS[planted], error_s))
     return pd.DataFrame(rows, columns=["clips", "planted", "right", "offset_error_s"])
-
-
-def _cpu_s(action: Callable[[], object]) -> float:
-    start = time.process_time()
-    action()
-    return time.process_time() - start
-
-
-def timings(observers: int, seconds: float) -> dict[str, float]:
-    """Time each measure on synthetic gaze at 1,000 Hz, beside pandas reading as many samples."""
-    rng, time_s = np.random.default_rng(0), np.arange(0, seconds, 0.001)
-    source = ArraySource(np.broadcast_to(np.uint8(0), (int(30 * seconds), 720, 1280, 3)), 30)
-    paths = rng.uniform(0, 720, (observers, 2, len(time_s) // 250)).repeat(250, 2)
-    paths += rng.normal(0, 0.3, paths.shape)
-    traces = [Trace(str(n), time_s, x, y, time_s) for n, (x, y) in enumerate(paths)]
-    gaze, corners = AlignedGaze(traces, source), np.array([(0, 0), (200, 0), (200, 200), (0, 200)])
-    region = Region(
-        "r", "rectangle", (KeyFrame.of(0, corners), KeyFrame.of(len(source), corners + 500))
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        sample = pd.DataFrame({"time_s": time_s, "x": paths[0, 0], "y": paths[0, 1]})[:200_000]
-        sample.round(3).to_csv(Path(folder, "g.csv"), index=False)
-        floor = _cpu_s(lambda: pd.read_csv(Path(folder, "g.csv"))) * len(gaze) / len(sample)
-    return {
-        "floor: read_csv": floor,
-        "index": _cpu_s(lambda: AlignedGaze(traces, source)),
-        "events": _cpu_s(lambda: find_events(gaze, EventParameters())),
-        "check": _cpu_s(
-            lambda: list(map(Checker(gaze, gaze.observers, None).check, gaze.observers))
-        ),
-        "moving region": _cpu_s(lambda: dwell_table(gaze, source, [region], [], DwellParameters())),
-        "heat map": _cpu_s(lambda: heat_maps(gaze, HeatParameters())),
-    }
-
-
-def overlay_timings(data: Path) -> dict[str, float]:
-    clip = read_study(data / "gaze/clips.csv", ["dataset=xu2017", "clip=RaceHorsesC"]).clips[0]
-    with closing(clip.open_source()) as source, tempfile.TemporaryDirectory() as folder:
-        path, gaze = Path(folder, "o.mp4"), clip.gaze(source)
-        densities = heat_maps(gaze, HeatParameters())["everyone"][None, ::6, ::6].repeat(
-            len(source), 0
-        )
-
-        def copy() -> None:
-            with video_writer(path, source) as write:
-                for frame in source.frames():
-                    write(frame)
-
-        drawn = _cpu_s(lambda: finish(write_overlay(source, path, densities, gaze)))
-        return {"floor: decode and encode": _cpu_s(copy), "overlay": drawn}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    data = parser.parse_args().data
-    halves = {"held out": HELD_OUT, "tuned on": TUNED_ON}
-    print("Events on lund2013: kappa by sample")
-    print(pd.DataFrame({k: event_agreement(data, v) for k, v in halves.items()}).round(3))
-    print("\nFaults planted in xu2017: share named rightly, and the offset's median error")
-    faults = planted_faults(data).assign(clips=lambda t: np.where(t.clips > 1, "all", "one"))
-    print(
-        faults.groupby(["clips", "planted"])
-        .agg({"right": "mean", "offset_error_s": "median"})
-        .round(3)
-    )
-    sizes = {"30 × 10 s": (30, 10), "100 × 30 s": (100, 30), "1 × 1 h": (1, 3600)}
-    print("\nCPU seconds, by observers × length at 1,000 Hz")
-    print(pd.DataFrame({name: timings(*size) for name, size in sizes.items()}).round(2))
-    print("\nCPU seconds for 300 frames of 832×480")
-    print(pd.Series(overlay_timings(data)).round(2).to_string())
-
-
-if __name__ == "__main__":
-    main()

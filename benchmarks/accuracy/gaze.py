@@ -1,0 +1,39 @@
+"""Event detection against a coder, and the check against faults planted in real gaze.
+
+python -m benchmarks.accuracy.gaze [--data ../shared/data]
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from napari_visattn.studies.table import read_study
+from tests.references.real_gaze import HELD_OUT, TUNED_ON, event_agreement, planted_faults
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    data = parser.parse_args().data
+    halves = {"held out": HELD_OUT, "tuned on": TUNED_ON}
+    print("Events on lund2013: kappa by sample")
+    print(pd.DataFrame({k: event_agreement(data, v) for k, v in halves.items()}).round(3))
+
+    names = [clip.name for clip in read_study(data / "gaze/clips.csv", "dataset=xu2017").clips]
+    whole = planted_faults(data)
+    small = pd.concat(planted_faults(data, own, observers=12) for own in np.reshape(names, (-1, 3)))
+    studies = {
+        "1 clip, 32 observers": whole[whole.clips == 1],
+        "3 clips, 12 observers": small[small.clips > 1],
+        "24 clips, 32 observers": whole[whole.clips > 1],
+    }
+    print("\nFaults planted in xu2017: the share named rightly")
+    print(pd.DataFrame({k: t.groupby("planted").right.mean() for k, t in studies.items()}).round(2))
+    print("\nThe best offset's median error, in seconds")
+    print(pd.Series({k: t.offset_error_s.median() for k, t in studies.items()}).round(2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""The settings of each measure of gaze."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from napari_visattn.parameters import Parameters, parameter
+
+
+@dataclass(frozen=True)
+class EventParameters(Parameters):
+    """How eye movements are told apart."""
+
+    source: Literal["detected", "tracker"] = parameter(
+        "detected",
+        "Trackers know no pursuit. A recording with no events of its own always has them detected.",
+    )
+    saccade_speed: float = parameter(
+        30.0,
+        "A saccade peaks this far above any pursuit under way, or more in a noisy recording.",
+        unit="°/s",
+        minimum=1,
+        maximum=500,
+        advanced=True,
+    )
+    pursuit_distance: float = parameter(
+        1.0,
+        "Gaze that glides this far between two saccades is pursuit.",
+        unit="°",
+        minimum=0,
+        maximum=50,
+        advanced=True,
+    )
+    assumed_width: float = parameter(
+        30.0,
+        "The picture's width for these thresholds, where pixels per degree are not known.",
+        unit="°",
+        minimum=1,
+        maximum=360,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class DwellParameters(Parameters):
+    """What counts as a visit to a region."""
+
+    shortest_visit_s: float = parameter(
+        0.05,
+        "A briefer stay, such as a saccade passing through, is no visit; a briefer exit ends none.",
+        unit="s",
+        minimum=0,
+        maximum=10,
+        advanced=True,
+    )
+    longest_gap_s: float = parameter(
+        0.5,
+        "A visit goes on across a blink or other loss of up to this long.",
+        unit="s",
+        minimum=0,
+        maximum=10,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class HeatParameters(Parameters):
+    """How gaze becomes a heat map."""
+
+    blur: float = parameter(
+        0.025,
+        "The standard deviation of the Gaussian laid on each sample.",
+        unit="of width",
+        minimum=0.002,
+        maximum=0.2,
+    )
