@@ -9,8 +9,8 @@ WEEK_S = 7 * 24 * 3600.0
 FAR = 100_000
 
 
-def _pixels(help: str, minimum: float = 0, advanced: bool = False) -> float:
-    return parameter(0.0, help, unit="px", minimum=minimum, maximum=FAR, advanced=advanced)
+def _pixels(help: str, minimum: float = 0) -> float:
+    return parameter(0.0, help, unit="px", minimum=minimum, maximum=FAR)
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,12 @@ class Alignment(Parameters):
     shift_y: float = _pixels("Moves gaze down, in video pixels.", -FAR)
     flip_x: bool = parameter(False, "Mirror gaze from left to right.")
     flip_y: bool = parameter(False, "Mirror gaze from top to bottom.")
-    pixels_per_degree: float = _pixels("Screen pixels in a degree; 0 if unknown.", advanced=True)
+    pixels_per_degree: float = _pixels("Screen pixels in a degree; 0 takes the recording's.")
     screen_width_cm: float = parameter(
-        0.0, "With distance_cm, gives degrees.", unit="cm", minimum=0, maximum=5000, advanced=True
+        0.0, "With distance_cm, gives degrees.", unit="cm", minimum=0, maximum=5000
     )
     distance_cm: float = parameter(
-        0.0, "From the eye to the screen.", unit="cm", minimum=0, maximum=5000, advanced=True
+        0.0, "From the eye to the screen.", unit="cm", minimum=0, maximum=5000
     )
     mapping: str = parameter(
         "", "The column-mapping file, for a table in no known format.", advanced=True

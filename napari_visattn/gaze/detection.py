@@ -17,7 +17,7 @@ PEAK_NOISE_RATIO = 6.0
 EDGE_NOISE_RATIO = 2.5
 OSCILLATION_S = 0.040
 SHORTEST_FIXATION_S = 0.040
-SLOWEST_PURSUIT_DEG_S = 1.0
+SLOWEST_PURSUIT_DEG_S = 0.5
 SHORTEST_LOSS_S = 0.020
 BLINK_S = (0.090, 0.700)
 """The shortest and longest blink. Gaze is taken to move straight across a shorter loss."""

@@ -23,7 +23,7 @@ class EventParameters(Parameters):
         advanced=True,
     )
     pursuit_distance: float = parameter(
-        1.0,
+        0.7,
         "Gaze that glides this far between two saccades is pursuit.",
         unit="°",
         minimum=0,

@@ -15,7 +15,7 @@ from napari_visattn.storage import read_json, replacing_together, write_json
 from napari_visattn.studies.advice import analyse_command
 from napari_visattn.studies.clip_analysis import analyse_clip, joined
 from napari_visattn.studies.expected import expectations_of
-from napari_visattn.studies.score_files import check_output, write_scores
+from napari_visattn.studies.score_files import REPORT, check_output, write_scores
 from napari_visattn.studies.scoring import score_study
 from napari_visattn.studies.screening import Screening
 from napari_visattn.studies.study import Study
@@ -37,6 +37,8 @@ class Analysis:
     intervals: pd.DataFrame
     scenes: pd.DataFrame
     summary: str
+    report: Path | None
+    """The page of scores, if any were asked for."""
 
 
 def analyse(
@@ -82,7 +84,8 @@ def analyse(
         raise VisattnError(
             f"{len(problems)} of {len(outcomes)} clips are missing from {folder}. {problems[0]}"
         )
-    return Analysis(folder, **tables, summary="\n".join(summary))
+    report = folder / REPORT if REPORT in written else None
+    return Analysis(folder, **tables, summary="\n".join(summary), report=report)
 
 
 def _earlier_record(folder: Path, study: Study) -> dict[str, Any]:

@@ -22,8 +22,9 @@ from napari_visattn.progress import Progress, Work
 from napari_visattn.studies.expected import Expectation
 from napari_visattn.studies.predictors import Stimulus
 from napari_visattn.studies.setup import Scope, Setup
-from napari_visattn.studies.study import Clip
+from napari_visattn.studies.study import Clip, Study
 
+OFFSET_CLIPS = 12
 MOST_UNUSABLE = 0.5
 """A recording is flagged once this share of its samples is lost or off the picture."""
 
@@ -114,6 +115,21 @@ def describe(change: dict[str, float | bool]) -> str:
     if "shift_x" in change:
         return f"shift {change['shift_x']:+.0f}, {change['shift_y']:+.0f} px"
     return " and ".join(name.replace("_", " ") for name in change)
+
+
+def clips_for_offset(study: Study, scope: Scope) -> list[Clip]:
+    """Return enough of the scope's clips to find an offset by, from all over the study."""
+    clips = [
+        clip
+        for clip in study.clips
+        if scope.clip in (None, clip.name)
+        and any(row.may_hold(scope.observer) for row in clip.rows)
+    ]
+    if not clips:
+        raise VisattnError(
+            f"There is no gaze of {scope.observer or 'anyone'} to find an offset for."
+        )
+    return clips[:: -(-len(clips) // OFFSET_CLIPS)]
 
 
 def screen(

@@ -34,6 +34,10 @@ class Row:
     group: str = ""
     alignment: Alignment = field(default_factory=Alignment)
 
+    def may_hold(self, observer: str | None) -> bool:
+        """Return whether the observer could be in this row's file. None stands for anyone."""
+        return observer is None or self.subject in (observer, "")
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -233,9 +237,7 @@ class Study:
         """Align one recording of `scope`, and say how that went or what it still needs."""
         clips = self.clips if scope.clip is None else [self.clip(scope.clip)]
         for clip, row in ((each, row) for each in clips for row in each.rows):
-            if clip.excludes(row.subject) or (
-                scope.observer and row.subject not in (scope.observer, "")
-            ):
+            if clip.excludes(row.subject) or not row.may_hold(scope.observer):
                 continue
             try:
                 with closing(clip.open_source()) as source:

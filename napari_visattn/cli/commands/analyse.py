@@ -56,4 +56,4 @@ def command(
             report=report,
         )
     print(done.summary)
-    print(f"Wrote {output}")
+    print(f"Open {done.report or output}")

@@ -7,7 +7,7 @@ from functools import partial
 from qtpy.QtWidgets import QCheckBox, QComboBox
 
 from napari_visattn.gaze.alignment import Alignment
-from napari_visattn.studies.screening import Screening, screen
+from napari_visattn.studies.screening import Screening, clips_for_offset, screen
 from napari_visattn.studies.setup import ADDED_UP, Scope
 from visattn_plugins.analysis.page import Page, refill
 from visattn_plugins.analysis.workspace import Workspace
@@ -37,19 +37,20 @@ class AlignPage(Page):
         self.observer, self.clips = QComboBox(), QComboBox()
         self.alone = QCheckBox("Show only this observer")
         self.clips.addItems(["every clip", "this clip"])
-        scope = Fields()
-        scope.add("Adjust", self.observer, "Whose gaze the settings below apply to.")
-        scope.add("In", self.clips, "Offsets and shifts that are set at several levels add up.")
         self.forms = {group: self._form(names) for group, names in GROUPS.items()}
+        main = self.forms["main"].findChild(Fields)
+        main.add("Adjust", self.observer, "Whose gaze the settings below apply to.", at=0)
+        main.add(
+            "In", self.clips, "Offsets and shifts that are set at several levels add up.", at=1
+        )
         self.controls = {k: v for form in self.forms.values() for k, v in form.controls.items()}
         for name, step in STEPS.items():
             self.controls[name].adaptive_step, self.controls[name].step = False, step
         self.other = Fold("Trial, degrees and files", self.forms["other"])
         self.add(
             self.status,
-            scope,
+            *(self.forms[group] for group in ("main", "screen", "rectangle")),
             self.alone,
-            *(self.forms[g] for g in ("main", "screen", "rectangle")),
         )
         self.add(Fold("Shift and flip", self.forms["corrections"]), self.other)
         suggest_help = "Find the offset at which this gaze best fits the others and the model."
@@ -66,7 +67,7 @@ class AlignPage(Page):
         self.observer.currentIndexChanged.connect(self._on_observer)
         self.alone.toggled.connect(self._on_observer)
         self.clips.currentIndexChanged.connect(lambda: self.refresh())
-        panel.listen(self.session.gaze_changed, self._refresh_if_open)
+        panel.listen(self.session.gaze_changed, self._follow_study)
 
     def _form(self, names: tuple[str, ...]) -> ParameterForm:
         hidden = {name for name, _, _ in Alignment.described()} - set(names)
@@ -142,8 +143,8 @@ class AlignPage(Page):
         self.session.show_observers([observer] if observer and self.alone.isChecked() else None)
 
     def _suggest(self) -> None:
-        scope, study, clip = self.scope, self.workspace.study, self.workspace.clip
-        clips = [clip] if scope.clip else study.clips
+        scope, study = self.scope, self.workspace.study
+        clips = clips_for_offset(study, scope)
         self.runner.start(
             screen(clips, study.setup.results.events, self.expectation()),
             partial(self._offer, scope),

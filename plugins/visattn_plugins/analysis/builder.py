@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QCheckBox, QFileDialog
 from napari_visattn.errors import VisattnError
 from napari_visattn.studies.matching import Matches, match_folders
 from visattn_plugins.attention.session import session_of
-from visattn_plugins.docks import show_dock
+from visattn_plugins.docks import close_dock, show_dock
 from visattn_plugins.widgets.form import Fields
 from visattn_plugins.widgets.frame_table import Column, FrameTable
 from visattn_plugins.widgets.panel import Panel, button, row
@@ -19,11 +19,11 @@ from visattn_plugins.widgets.text import Note, tooltip
 
 RECORDINGS = {
     "name": Column("Recording", "The gaze file."),
+    "videos": Column("Videos", "The videos that it was paired with."),
     "subject": Column(
         "Who", "Double-click to change. Empty takes the file's names.", editable=True
     ),
     "group": Column("Group", "Double-click to set it for every selected row.", editable=True),
-    "videos": Column("Videos", "The videos that it was paired with."),
     "matched": Column("Matched by", "What the pairing rests on."),
 }
 LEFT_OUT = {"name": Column("Left out", "The file."), "cause": Column("Why", "Why it is in no row.")}
@@ -47,8 +47,10 @@ class StudyBuilder(Panel):
         self.by_folder.setToolTip(tooltip("As in recordings/patients and recordings/controls."))
         self.match_button = button("Match", "Read each recording to find its videos.", self._match)
         self.runner, self.summary = Runner(self, self.match_button), Note()
-        self.matched, self.left_out = FrameTable(8), FrameTable(4)
-        self.save_button = button("Save and open…", "Write the study table.", self._ask_where)
+        self.matched, self.left_out = FrameTable(12), FrameTable(4)
+        self.save_button = button(
+            "Save and open…", "Write the study table.", self._ask_where, primary=True
+        )
         self.actions_row = row(
             button("Remove", "Leave out the selected recordings.", self._remove), self.save_button
         )
@@ -115,3 +117,4 @@ class StudyBuilder(Panel):
     def _open(self, table: Path) -> None:
         self.session.open(table)
         show_dock(self.session.viewer, "Gaze analysis")
+        close_dock(self.session.viewer, "Build a study table")

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from qtpy.QtCore import QEvent
-from qtpy.QtWidgets import QComboBox, QSizePolicy
 
 from napari_visattn.studies.setup import setup_path
 from visattn_plugins.analysis.align_page import AlignPage
@@ -12,11 +11,12 @@ from visattn_plugins.analysis.events_page import EventsPage
 from visattn_plugins.analysis.export_page import ExportPage
 from visattn_plugins.analysis.heat_page import HeatPage
 from visattn_plugins.analysis.intervals_page import IntervalsPage
-from visattn_plugins.analysis.page import Page, refill
+from visattn_plugins.analysis.page import Page
 from visattn_plugins.analysis.quality_page import QualityPage
 from visattn_plugins.analysis.regions_page import RegionsPage
 from visattn_plugins.analysis.scenes_page import ScenesPage
 from visattn_plugins.analysis.workspace import Workspace
+from visattn_plugins.attention.clip_chooser import ClipChooser
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.docks import show_dock
 from visattn_plugins.widgets.panel import Panel, button, row
@@ -38,23 +38,21 @@ class AnalysisDock(Panel):
         self.scenes, self.export = ScenesPage(workspace, self), ExportPage(workspace, self)
         self.pages: list[Page] = [self.align, self.quality, self.events, self.regions]
         self.pages += [self.intervals, self.heat, self.scenes, self.export]
-        self.note, self.clips = Note(), QComboBox()
-        self.clips.setToolTip(tooltip("The clip on screen."))
-        self.clips.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.note, self.chooser = Note(), ClipChooser(session, self)
         self.undo_button = button("Undo", "", workspace.undo)
         self.redo_button = button("Redo", "", workspace.redo)
-        self.top = row(self.clips, self.undo_button, self.redo_button)
-        self.top.layout().setStretchFactor(self.clips, 1)
+        self.top = row(self.chooser, self.undo_button, self.redo_button)
+        self.top.layout().setStretchFactor(self.chooser, 1)
         self.build_button = button(
             "Build a study table…",
             "Pair a folder of videos with a folder of recordings.",
             lambda: show_dock(session.viewer, "Build a study table"),
+            primary=True,
         )
         self.add(self.top, self.note, self.build_button, *self.pages)
         self._awaited: tuple[str, str] | None = None
         for page in self.pages:
             page.header.toggled.connect(partial(self._close_others, page))
-        self.clips.activated.connect(lambda: session.show_clip(self.clips.currentData()))
         self.quality.watch.connect(self._watch)
         workspace.changed.connect(self._refresh)
         self.listen(session.gaze_changed, self._on_gaze)
@@ -81,8 +79,6 @@ class AnalysisDock(Panel):
         if editor is None:
             self.note.say(EMPTY, "hint")
             return
-        refill(self.clips, [(clip.name, clip.name) for clip in editor.study.clips])
-        self.clips.setCurrentIndex(self.clips.findData(self.workspace.clip.name))
         for control, title in (
             (self.undo_button, editor.undo_title),
             (self.redo_button, editor.redo_title),
@@ -94,10 +90,7 @@ class AnalysisDock(Panel):
         elif not self.workspace.on_disk:
             self.note.say("These pictures are in no file, so changes are not saved.", "hint")
         else:
-            saved = setup_path(editor.study.path).name
-            self.note.say(
-                f"Saved in {saved}" if editor.undo_title or editor.redo_title else "", "hint"
-            )
+            self.note.say(f"Changes are saved in {setup_path(editor.study.path).name}", "hint")
 
     def _watch(self, clip: str, observer: str) -> None:
         self._awaited = clip, observer

@@ -17,9 +17,9 @@ from visattn_plugins.widgets.panel import Panel
 COLUMNS = {
     "kind": Column("Event", "The kind of eye movement."),
     "count": Column("Count", "How many this observer made.", "d"),
-    "duration_ms": Column("ms", "Their median duration.", ".0f"),
+    "duration_ms": Column("Median ms", "Their median duration.", ".0f"),
     "amplitude_px": Column("px", "Their median amplitude in video pixels.", ".0f"),
-    "amplitude_deg": Column("deg", "The same in degrees, where the geometry is known.", ".1f"),
+    "amplitude_deg": Column("°", "The same in degrees, where the geometry is known.", ".1f"),
 }
 LAYERS = "scanpath lines", "scanpath"
 TRACK = "Eye movements"
@@ -40,11 +40,11 @@ class EventsPage(Page):
         self._stops: pd.DataFrame | None = None
         self._drawn: slice | None = None
         self._asked: tuple = ()
-        self.shown.toggled.connect(self._refresh_if_open)
+        self.shown.toggled.connect(self._follow_study)
         self.observer.activated.connect(lambda: self.shown.setChecked(True))
-        self.observer.currentIndexChanged.connect(self._refresh_if_open)
+        self.observer.currentIndexChanged.connect(self._follow_study)
         self.form.changed.connect(self._edit)
-        panel.listen(self.session.gaze_changed, self._refresh_if_open)
+        panel.listen(self.session.gaze_changed, self._follow_study)
         panel.listen(self.session.frame_changed, self._draw)
 
     def _edit(self, events: EventParameters) -> None:
@@ -66,7 +66,8 @@ class EventsPage(Page):
             )
 
     def _show(self, events: pd.DataFrame) -> None:
-        self.table.fill(event_summary(events), COLUMNS)
+        summary = event_summary(events)
+        self.table.fill(summary, {k: v for k, v in COLUMNS.items() if summary[k].notna().any()})
         ends_s = events.start_s + events.duration_s
         self.session.set_track(
             TRACK, Spans(events.start_s.to_numpy(), ends_s.to_numpy(), events.kind.to_numpy())

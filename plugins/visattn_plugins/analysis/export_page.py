@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from contextlib import closing, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from magicgui.widgets import FileEdit
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QApplication, QCheckBox, QFileDialog
@@ -17,9 +19,12 @@ from napari_visattn.studies.setup import Results
 from napari_visattn.studies.table import relative_path
 from visattn_plugins.analysis.page import Page
 from visattn_plugins.analysis.workspace import Workspace
-from visattn_plugins.widgets.form import ParameterForm
+from visattn_plugins.widgets.form import Fields, ParameterForm
 from visattn_plugins.widgets.panel import Fold, Panel, row
 from visattn_plugins.widgets.text import Note
+
+if TYPE_CHECKING:
+    from napari_visattn.studies.analysis import Analysis
 
 
 class ExportPage(Page):
@@ -31,23 +36,33 @@ class ExportPage(Page):
         self.baselines = QCheckBox("Score the baselines too")
         self.maps, self.command = Note(), Note()
         self.form = ParameterForm(Results(), hide=("events", "dwell", "heat"), reset=False)
-        self._folder: Path | None = None
+        self._exported: Path | None = None
+        self._report: Path | None = None
+        self._offered_for: Path | None = None
+        self.folder, fields = FileEdit(mode="d"), Fields()
+        self.folder.choose_btn.text = "…"
+        fields.add("Folder", self.folder, "Where everything goes, from the study table's folder.")
         self.maps_row = row(
             self.button("Add your maps…", "Score a folder of your own maps too.", self._ask_maps),
             self.button("Clear maps", "Score none of your own maps.", lambda: self._set(maps=())),
         )
         self.done_row = row(
+            self.button(
+                "Report", "Open the scores in your browser.", lambda: self._open(self._report)
+            ),
+            self.button("Files", "Show the exported files.", lambda: self._open(self._exported)),
             self.button("Copy command", "Copy the command that repeats this export.", self._copy),
-            self.button("Open folder", "Show the exported files.", self._open_folder),
         )
         self.add(
             self.overlay, self.baselines, self.maps_row, self.maps, Fold("Settings", self.form)
         )
         self.add(
+            fields,
             self.button(
-                "Export everything…",
+                "Export everything",
                 "Write tables, scores, figures and overlays.",
-                self._ask_folder,
+                lambda: self.export(self._home / self.folder.line_edit.value),
+                primary=True,
             ),
             row(
                 self.button("Overlay only…", "Write this clip as an MP4.", self._ask_overlay),
@@ -68,10 +83,14 @@ class ExportPage(Page):
         self.baselines.setChecked(set(PAPER_BASELINES) <= set(results.models))
         self.maps.say(f"Maps: {', '.join(results.maps)}" if results.maps else "", "hint")
         self.buttons["Clear maps"].setEnabled(bool(results.maps))
-        whole = self.buttons["Export everything…"], self.buttons["Save study as…"]
+        whole = self.buttons["Export everything"], self.buttons["Save study as…"]
         for widget in (self.overlay, self.baselines, self.maps_row, *whole):
             widget.setEnabled(self.workspace.on_disk)
-        self.done_row.setVisible(self._folder is not None)
+        if self._offered_for != (table := self.workspace.study.path):
+            self._offered_for, self._exported = table, None
+            self.folder.line_edit.value = f"{table.stem}-results"
+            self.command.say("")
+        self.done_row.setVisible(self._exported is not None)
 
     def _set(self, **changes: object) -> None:
         self.workspace.change(
@@ -96,12 +115,6 @@ class ExportPage(Page):
         """Score the user's maps in this folder too."""
         self._toggle("maps", [relative_path(folder, self._home)], True)
 
-    def _ask_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(
-            self, "A folder for the results", str(self._home)
-        ):
-            self.export(Path(folder))
-
     def _ask_overlay(self) -> None:
         if path := self.ask_file(
             "Write the overlay",
@@ -122,17 +135,19 @@ class ExportPage(Page):
         self.workspace.write_table()
         study, device = self.workspace.study, self.session.device
 
-        def work() -> Work[str]:
-            # The epitome, the classifiers and Matplotlib are slow to import.
+        def work() -> Work["Analysis"]:
+            # Matplotlib is slow to import.
             from napari_visattn.studies.analysis import analyse
 
-            return (yield from analyse(study, folder, device)).summary
+            return (yield from analyse(study, folder, device))
 
-        def done(summary: str) -> None:
-            self._folder = folder
-            self.runner.note.say(f"{summary}\nExported. To repeat it:")
+        def done(analysis: "Analysis") -> None:
+            self._exported, self._report = folder, analysis.report
+            self.runner.note.say(f"{analysis.summary}\nExported. To repeat it:")
             self.command.say(analyse_command(study, folder), "hint")
+            self.buttons["Report"].setEnabled(analysis.report is not None)
             self.done_row.show()
+            self.runner.reveal(self.done_row)
 
         self.runner.start(work(), done)
 
@@ -155,8 +170,8 @@ class ExportPage(Page):
     def _copy(self) -> None:
         QApplication.clipboard().setText(self.command.text())
 
-    def _open_folder(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._folder)))
+    def _open(self, path: Path | None) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
 
     def forget(self) -> None:
         """Let an export go on while other clips are shown."""

@@ -39,10 +39,10 @@ class HeatPage(Page):
         fields.add("During", self.span, "The whole video, or one of its intervals.")
         self.add(fields, self.form, self.runner)
         self._asked: tuple = ()
-        self.choice.currentIndexChanged.connect(self._refresh_if_open)
-        self.span.currentIndexChanged.connect(self._refresh_if_open)
+        self.choice.currentIndexChanged.connect(self._follow_study)
+        self.span.currentIndexChanged.connect(self._follow_study)
         self.form.changed.connect(self._edit)
-        panel.listen(self.session.gaze_changed, self._refresh_if_open)
+        panel.listen(self.session.gaze_changed, self._follow_study)
 
     def _edit(self, heat: HeatParameters) -> None:
         self.workspace.change(

@@ -51,8 +51,8 @@ class IntervalsPage(Page):
         self.table.clicked.connect(
             lambda at: self.session.seek_time(self.table.frame.start_s.iat[at.row()])
         )
-        panel.listen(self.session.gaze_changed, self._refresh_if_open)
-        panel.listen(self.session.model_changed, self._refresh_if_open)
+        panel.listen(self.session.gaze_changed, self._follow_study)
+        panel.listen(self.session.model_changed, self._follow_study)
 
     def _inputs(self) -> tuple:
         return self.session.gaze, self.session.model, self.workspace.clip.intervals

@@ -29,7 +29,7 @@ class Page(Fold):
         self.workspace, self.session = workspace, workspace.session
         self.runner = Runner(panel)
         self.buttons: dict[str, QPushButton] = {}
-        workspace.changed.connect(self._refresh_if_open)
+        workspace.changed.connect(self._follow_study)
         panel.listen(self.session.source_changed, self.forget)
 
     def add(self, *widgets: QWidget) -> None:
@@ -37,9 +37,11 @@ class Page(Fold):
         for widget in widgets:
             self.column.addWidget(widget)
 
-    def button(self, text: str, help: str, action: Callable[[], object]) -> QPushButton:
+    def button(
+        self, text: str, help: str, action: Callable[[], object], *, primary: bool = False
+    ) -> QPushButton:
         """Return a button, which `buttons` keeps under its text."""
-        self.buttons[text] = button(text, help, lambda: self.attempt(action))
+        self.buttons[text] = button(text, help, lambda: self.attempt(action), primary=primary)
         return self.buttons[text]
 
     def attempt(self, action: Callable[..., object], *arguments: Any) -> None:
@@ -84,7 +86,7 @@ class Page(Fold):
         self.runner.cancel()
         self.runner.note.say("")
 
-    def _refresh_if_open(self) -> None:
+    def _follow_study(self) -> None:
         if self.workspace.editor is not None:
             self.refresh()
 

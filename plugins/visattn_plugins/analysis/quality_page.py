@@ -16,13 +16,13 @@ from visattn_plugins.widgets.text import Note
 
 COLUMNS = {
     "subject": Column("Who", "The observer. Double-click to watch them alone."),
+    "clip": Column("Clip", "The clip."),
+    "note": Column("Flag", "Much loss, a change that would fit far better, or why it is excluded."),
     "lost": Column("Lost", "The share of samples that the tracker lost.", ".0%"),
     "off_picture": Column("Off", "The share of samples outside the picture.", ".0%"),
     "agreement": Column("NSS", "Agreement with the other observers; 0 is chance.", ".1f"),
-    "note": Column("Flag", "A change that would fit far better, or why they are excluded."),
     "precision_px": Column("RMS px", "Precision: the step between samples in fixations.", ".1f"),
 }
-CLIP = {"clip": Column("Clip", "The clip.")}
 
 
 class QualityPage(Page):
@@ -32,7 +32,7 @@ class QualityPage(Page):
 
     def __init__(self, workspace: Workspace, panel: Panel) -> None:
         super().__init__("Check quality", workspace, panel)
-        self.table, self.summary = FrameTable(), Note()
+        self.table, self.summary = FrameTable(10), Note()
         self.reason = QLineEdit(placeholderText="Reason for excluding")
         self.everywhere = QCheckBox("In every clip")
         self._screening: Screening | None = None
@@ -55,6 +55,7 @@ class QualityPage(Page):
                     "Check all clips",
                     "Finds smaller faults that an observer's clips share.",
                     self._check_all,
+                    primary=True,
                 ),
             ),
             *(self.runner, self.summary, self.table, self.reason_row, self.actions_row),
@@ -81,7 +82,7 @@ class QualityPage(Page):
 
         def show(screening: Screening) -> None:
             self._screening, self._editor, self._adjustments = screening, editor, adjustments
-            self._refresh_if_open()
+            self._follow_study()
 
         self.runner.start(work, show)
 
@@ -99,8 +100,11 @@ class QualityPage(Page):
         else:
             table = self._screening.table(self.workspace.setup)
             note = table.flag.where(table.excluded == "", "excluded: " + table.excluded)
+            flagged = table[table.flag != ""].sort_values("subject", kind="stable")
+            table = table.assign(note=note).loc[flagged.index.append(table.index[table.flag == ""])]
+            several_checked = len(self._screening.clips) > 1
             self.table.fill(
-                table.assign(note=note), COLUMNS | CLIP if table["clip"].nunique() > 1 else COLUMNS
+                table, {k: v for k, v in COLUMNS.items() if k != "clip" or several_checked}
             )
             if self._adjustments == self.workspace.setup.adjustments:
                 self.summary.say(self._screening.summary(self.workspace.setup))

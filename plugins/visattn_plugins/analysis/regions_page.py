@@ -29,8 +29,8 @@ REGIONS = {
     "frames": Column("There on", "A moving region is there from its first key frame to its last."),
 }
 RESULTS = {
-    "dwell_s": Column("Dwell", "Seconds spent looking at it.", ".2f"),
-    "first_look_s": Column("First", "Seconds from its first frame to the first look.", ".2f"),
+    "dwell_s": Column("Dwell s", "Seconds spent looking at it.", ".2f"),
+    "first_look_s": Column("First s", "Seconds from its first frame to the first look.", ".2f"),
     "visits": Column("Visits", "How many times gaze came to it.", "d"),
     "share": Column("Share", "Dwell as a share of looking time while it was there.", ".0%"),
     "expected_share": Column("Model", "The share that the model expected.", ".0%"),
@@ -72,7 +72,9 @@ class RegionsPage(Page):
         self.editing_row = row(
             self.button("Follow", follow_help, self._follow),
             self.button("Delete", "Delete the selected region.", self._delete),
-            self.button("Measure", "Measure every region, for each observer.", self._measure),
+            self.button(
+                "Measure", "Measure every region, for each observer.", self._measure, primary=True
+            ),
         )
         self.add(row(*draw), self.shapes.runner, self.hint, self.list, self.moves)
         self.add(self.keys_row, self.editing_row)
@@ -91,8 +93,8 @@ class RegionsPage(Page):
         self.moves.clicked.connect(self._set_moving)
         self.form.changed.connect(self._edit_dwell)
         panel.listen(self.session.frame_changed, self._show_selected)
-        panel.listen(self.session.gaze_changed, self._refresh_if_open)
-        panel.listen(self.session.model_changed, self._refresh_if_open)
+        panel.listen(self.session.gaze_changed, self._follow_study)
+        panel.listen(self.session.model_changed, self._follow_study)
 
     @property
     def regions(self) -> dict[str, Region]:
@@ -240,6 +242,7 @@ class RegionsPage(Page):
         def show(table: pd.DataFrame) -> None:
             self._measured, self._measures = inputs, table
             self._show_measures()
+            self.runner.reveal(self.buttons["Save table…"])
 
         clip, dwell = self.workspace.clip, self.workspace.setup.results.dwell
         self.runner.start(measure_regions(clip, self.source, gaze, dwell, self.expectation()), show)

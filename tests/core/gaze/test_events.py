@@ -97,5 +97,5 @@ def test_quality_recovers_loss_and_noise():
 
 def test_agreement_with_the_coder_on_observers_not_tuned_on(shared_data):
     found = event_agreement(shared_data, HELD_OUT)
-    assert found["saccade"] > 0.75 and found["pursuit"] > 0.4
+    assert found["saccade"] > 0.75 and found["pursuit"] > 0.65 and found["fixation"] > 0.6
     assert found["pursuit taken for saccades"] < 0.02

@@ -35,6 +35,7 @@ def test_a_screen_study_from_two_folders_to_a_command_that_repeats_it(
     wait()
     table = dock.quality.table
     flagged = table.frame[table.frame.flag != ""]
+    assert flagged.index.equals(table.frame.index[:2])
     assert flagged[["subject", "flag"]].values.tolist() == [["p5", "flip y"]] * 2
     table.opened.emit(flagged.index[1])
     wait()
@@ -58,7 +59,9 @@ def test_a_screen_study_from_two_folders_to_a_command_that_repeats_it(
     dock.export.add_maps(tmp_path / "ours")
     dock.export.overlay.click()
     dock.export.form.controls["figures"].value = False
-    dock.export.export(tmp_path / "out")
+    assert dock.export.folder.line_edit.value == "study-results"
+    dock.export.folder.line_edit.value = "out"
+    dock.export.buttons["Export everything"].click()
     wait()
     scores = pd.read_csv(tmp_path / "out" / "scores_by_observer.csv")
     assert {"fitted", "ours", "centre", "observers"} <= set(scores.model)
