@@ -167,7 +167,7 @@ def _given(collection: Collection, labels: Labels, rater: str | None) -> pd.Seri
     if labels is not None and not isinstance(labels, Mapping):
         return _by_image(read_labels(labels, collection), collection)
     if labels is None:
-        labels, names = {}, set(collection.names)
+        labels, names = {}, collection.index_of
         if has_store(collection):
             with open_store(collection, rater) as store:
                 if rater is not None:

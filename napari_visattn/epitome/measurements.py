@@ -13,8 +13,9 @@ from napari_visattn.epitome.looks import DIMENSIONS as LOOK_DIMENSIONS
 from napari_visattn.epitome.looks import SHAPE as LOOK_SHAPE
 from napari_visattn.epitome.looks import blend_in_order, looks_of
 from napari_visattn.epitome.parameters import EpitomeParameters, Shape
+from napari_visattn.errors import VisattnError
 from napari_visattn.features import dinov2
-from napari_visattn.media.collection import Collection
+from napari_visattn.media.collection import MAX_IMAGES, Collection
 from napari_visattn.media.resampling import resample
 from napari_visattn.media.rows import Rows
 from napari_visattn.media.timeline import capture_order
@@ -89,6 +90,13 @@ def measure_collection(
     """Measure every image, with looks blended along the order of capture."""
     window = window or parameters.window_for(collection.shape[1] / collection.shape[0])
     each, (channels, dimensions) = parameters.patches**2, dimensions_of(parameters)
+    if len(collection) * each > MAX_IMAGES:
+        raise VisattnError(
+            f"{len(collection):,} images of {each} patches each are more than the "
+            f"{MAX_IMAGES:,} that an epitome can map: use fewer patches."
+        )
+    if parameters.kind == "deep":
+        yield from dinov2.download()
     values = Rows((len(collection) * each, channels, *window), np.uint8)
     looks = np.empty((len(collection), dimensions), np.float32)
     scale = parameters.patches * (dinov2.PATCH_PX if parameters.kind == "deep" else 1)

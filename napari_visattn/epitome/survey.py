@@ -1,4 +1,4 @@
-"""From a folder, a video or an array to an atlas, with pictures on the way."""
+"""From a collection to an atlas: learning or mapping, with checkpoints on the way."""
 
 import hashlib
 from contextlib import closing
@@ -15,37 +15,10 @@ from napari_visattn.epitome.learning import Checkpoint, learn
 from napari_visattn.epitome.measurements import Measurements, measure_collection
 from napari_visattn.epitome.model import Epitome, Mappings, Statistics
 from napari_visattn.epitome.parameters import EpitomeParameters, Shape
-from napari_visattn.media.collection import DEFAULT_INTERVAL_S, Collection, open_collection
-from napari_visattn.progress import Progress, Work, finish
-from napari_visattn.storage import PathLike
+from napari_visattn.media.collection import Collection
+from napari_visattn.progress import Work
 
-PREVIEW_IMAGES = 160
 HASHED_AT_ONCE = 8192
-
-
-def survey(
-    source: PathLike | np.ndarray,
-    parameters: EpitomeParameters,
-    backend: Backend,
-    seed: int = 0,
-    interval_s: float = DEFAULT_INTERVAL_S,
-) -> Work[Atlas]:
-    """Open `source` and learn its atlas.
-
-    Reading the images can take longer than learning from them. So the first partial result is a
-    sketch from a few, and its `collection` holds only those.
-    """
-    sample = yield from open_collection(source, interval_s=interval_s, at_most=PREVIEW_IMAGES)
-    yield Progress("Reading images", 0, 1, sketch(sample, parameters, backend, seed))
-    collection = yield from open_collection(source, interval_s=interval_s)
-    return (yield from learn_atlas(collection, parameters, backend, seed))
-
-
-def sketch(sample: Collection, parameters: EpitomeParameters, backend: Backend, seed: int) -> Atlas:
-    """Return at once the first arrangement of a few images, before any learning."""
-    measurements = finish(measure_collection(sample, parameters, backend))
-    first = next(learn(measurements, replace(parameters, passes=1), backend, seed)).partial
-    return Atlas(first.epitome, sample, measurements, first.mappings)
 
 
 def learn_atlas(

@@ -158,6 +158,7 @@ def _plain_describer(collection: Collection, seed: int, stage: str) -> Work[Desc
 
 
 def _deep_describer(collection: Collection, gpu: bool) -> Work[Describer]:
+    yield from dinov2.download()
     count, shape = len(collection), working_shape(collection.shape)
     pooled = Rows((count, 1 + DEEP_GRID[0] * DEEP_GRID[1], dinov2.DIMENSIONS), np.float16)
     # These stretches do not depend on the sample, so a collection that grew by a day sends only

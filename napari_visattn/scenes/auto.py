@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from napari_visattn.scenes.calibration import fit_sharpness, losses
+from napari_visattn.scenes.calibration import chance_of_a_known_class, fit_sharpness, losses
 from napari_visattn.scenes.likeness import Cue, Likeness, Weights
 from napari_visattn.scenes.regression import Regression
 
@@ -77,7 +77,7 @@ def classify(likeness: Likeness, labels: np.ndarray) -> Opinion:
         fit, scores = _fit(likeness, weights, fitted, codes, len(classes))
     scores[fitted] = fit.left_out()
     second, first = np.partition(scores, -2, axis=1)[:, -2:].T
-    scores = _relative(scores)
+    known, scores = chance_of_a_known_class(scores, fit.shares), _relative(scores)
     # A whole episode under the wrong key vouches for itself, unless it is left out as one.
     chances = softmax(sharpness * without_group, axis=1)
     overruled = (chances.max(axis=1) > SURE_ABOVE) & (chances.argmax(axis=1) != codes[judged])
@@ -90,7 +90,7 @@ def classify(likeness: Likeness, labels: np.ndarray) -> Opinion:
     confidence[labelled[~has_peers]] = 0
     doubted = (own < DOUBTED_BELOW) & (confidence[labelled] > 0.5)
     mistakes = labelled[doubted][np.argsort(own[doubted])]
-    method = _describe(likeness, weights)
+    confidence, method = confidence * known, _describe(likeness, weights)
     return Opinion(classes[best], confidence, first - second, mistakes, weights, fitted, method)
 
 

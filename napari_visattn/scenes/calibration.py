@@ -6,11 +6,26 @@ from scipy.special import log_softmax
 
 # The prior's width on the log scale. It keeps a few labels, all right, from implying certainty.
 PRIOR_WIDTH = 0.5
+# With nothing in its favour, an image is of a class that has labels about this often.
+KNOWN_WITHOUT_EVIDENCE = 0.2
+EVIDENCE_SCALE = 0.3
 
 
 def losses(scores: np.ndarray, labels: np.ndarray, sharpness: float) -> np.ndarray:
     """Return -log p(label) for each row of (n, classes) scores."""
     return -log_softmax(sharpness * scores, axis=1)[np.arange(len(labels)), labels]
+
+
+def chance_of_a_known_class(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return the chance (n,) that each image's class is among those that have labels.
+
+    An image that is like no labelled one scores the classes' `shares`, and the commonest would win
+    outright. The evidence is how far the best score has risen from its share towards 1. The fewer
+    the classes, the more of it is needed, since more are then likely to be missing.
+    """
+    best = scores.argmax(axis=1)
+    evidence = np.maximum(scores.max(axis=1) - shares[best], 0) / (1 - shares[best])
+    return 1 - (1 - KNOWN_WITHOUT_EVIDENCE) * np.exp(-evidence * len(shares) / EVIDENCE_SCALE)
 
 
 def fit_sharpness(scores: np.ndarray, labels: np.ndarray, expected: float) -> float:

@@ -70,8 +70,7 @@ class Labelling:
     ) -> None:
         self.collection, self.store = collection, store
         self._features, self._gpu, self._seed = features, gpu, seed
-        self._index_of = {name: index for index, name in enumerate(collection.names)}
-        self._marks = Marks(self._index_of)
+        self._marks = Marks(collection.index_of)
         self._order = capture_order(collection.times)
         self._starts = find_starts(self._order, collection.times, None)
         self._likeness: Likeness | None = None
@@ -184,8 +183,8 @@ class Labelling:
         """Return the episodes. Before the first `refresh` only days and pauses split them."""
         is_start = self._starts.copy()
         for file, starts in self.store.boundaries.items():
-            if file in self._index_of:
-                is_start[self._index_of[file]] = starts
+            if file in self.collection.index_of:
+                is_start[self.collection.index_of[file]] = starts
         return Episodes.from_starts(self._order, is_start)
 
     def split_episode(self, index: int) -> None:
@@ -208,7 +207,9 @@ class Labelling:
     def agreement(self, first: str, second: str) -> Agreement:
         """Compare two raters, on the images that are not private."""
         private = self.store.private
-        public = {file: index for file, index in self._index_of.items() if file not in private}
+        public = {
+            file: index for file, index in self.collection.index_of.items() if file not in private
+        }
         return compare_raters(self.store.labels(first), self.store.labels(second), public)
 
     def import_table(self, path: PathLike) -> int:

@@ -127,6 +127,17 @@ def test_confidence_is_the_chance_of_being_right(noise):
         assert right[band].mean() == pytest.approx(confidence[band].mean(), abs=0.1)
 
 
+def test_images_of_a_class_without_labels_are_not_predicted_confidently():
+    truth = np.random.default_rng(0).permutation(600) % 30
+    places = np.eye(32)[truth] + np.random.default_rng(1).normal(0, 0.05, (600, 32))
+    labels = np.full(600, -1)
+    for place, count in enumerate((12, 3, 3)):
+        labels[np.flatnonzero(truth == place)[:count]] = place
+    confidence = auto.classify(likeness_of(places), labels).confidence
+    assert np.median(confidence[truth > 2]) < 0.5
+    assert np.median(confidence[truth <= 2]) > 0.95
+
+
 @pytest.mark.parametrize("fitted", [2000, 100])
 def test_planted_mistakes_head_the_list(monkeypatch, fitted):
     monkeypatch.setattr(auto, "FITTED_LABELS", fitted)

@@ -89,6 +89,7 @@ def test_a_collection_that_grew_runs_the_network_on_its_new_images_only(lifelog,
         return patches.mean(axis=(1, 2)), patches
 
     monkeypatch.setattr(dinov2, "tokens", tokens)
+    monkeypatch.setattr(dinov2, "download", list)
     monkeypatch.setattr(appearance, "DEEP_STRETCH_IMAGES", 20)
     monkeypatch.setattr(appearance, "SAMPLE_IMAGES", 30)
     collection = finish(open_collection(lifelog.folder))
