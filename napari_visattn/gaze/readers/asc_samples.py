@@ -11,9 +11,9 @@ from napari_visattn.gaze.readers.samples import mean_of_eyes
 OTHER_LINE = re.compile(rb"\n[^\d\n][^\n]*")
 MISSING_FROM = 1e7
 """The tracker's own mark for lost gaze is 1e8."""
-KERNEL_FROM_BYTES = 150_000_000
-"""The kernel is five times as fast as pandas, but Numba takes as long to start as pandas takes for
-this much. Both give the same numbers."""
+KERNEL_FROM_BYTES = 100_000_000
+"""The kernel is three times as fast as pandas, but Numba takes a second to start, which less than
+this would hardly repay. Both give the same numbers."""
 
 _LOST = [".", "nan", "NaN"]
 _NUMBER = rb"(?:-?\d+(?:\.\d*)?(?:[eE][+-]?\d+)?|-?\.\d+|\.|nan|NaN)"
