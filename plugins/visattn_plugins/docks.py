@@ -17,10 +17,15 @@ def show_dock(viewer: Any, name: str, *, raised: bool = True) -> Any:
     return widget
 
 
+def is_open(viewer: Any, name: str) -> bool:
+    """Return whether the dock is in the window, even if behind another."""
+    return f"{name} ({PLUGIN})" in viewer.window.dock_widgets
+
+
 def close_dock(viewer: Any, name: str) -> None:
     """Close the dock, if it is open."""
-    if (widget := viewer.window.dock_widgets.get(f"{name} ({PLUGIN})")) is not None:
-        viewer.window.remove_dock_widget(widget)
+    if is_open(viewer, name):
+        viewer.window.remove_dock_widget(show_dock(viewer, name, raised=False))
 
 
 def keep_under_canvas(dock: QDockWidget) -> None:

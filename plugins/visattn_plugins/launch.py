@@ -48,17 +48,22 @@ def has_display() -> bool:
     return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
+def is_idle(viewer: Any) -> bool:
+    """Return whether none of the window's docks has work left."""
+    docks = viewer.window.dock_widgets.values()
+    working = any(runner.busy for runner in _runners(viewer))
+    return not working and all(getattr(dock, "idle", True) for dock in docks)
+
+
 def settle(viewer: Any) -> None:
-    """Keep the window running until none of its docks has work left."""
+    """Keep the window running until it has been idle for a moment."""
     from qtpy.QtWidgets import QApplication
 
     calm = 0
     while calm < 10:
         QApplication.processEvents()
         time.sleep(0.01)
-        docks = viewer.window.dock_widgets.values()
-        busy = any(runner.busy for runner in _runners(viewer))
-        calm = 0 if busy or not all(getattr(dock, "idle", True) for dock in docks) else calm + 1
+        calm = calm + 1 if is_idle(viewer) else 0
 
 
 def _open_scenes_sample(viewer: Any) -> None:
@@ -92,11 +97,11 @@ def _show(fill: Callable[[Any], None], screenshot: PathLike | None) -> Path | No
     import napari
 
     viewer = napari.Viewer(title="napari-visattn")
-    # Keeps napari's own million objects out of every later collection, which would stall playback.
-    gc.freeze()
     if screenshot is None:
         _make_room(viewer)
         fill(viewer)
+        # Keeps the libraries' million objects out of every collection, which would stall playback.
+        gc.freeze()
         napari.run()
         return None
     try:

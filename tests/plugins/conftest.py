@@ -26,13 +26,14 @@ def viewer(_quick_collections, make_napari_viewer):
 @pytest.fixture
 def settle(qtbot):
     """Wait until no runner in a widget, or in any dock of a viewer, has work left."""
+    from visattn_plugins.launch import is_idle
     from visattn_plugins.widgets.runner import Runner
 
     def wait(owner, timeout_s=120):
         def idle():
-            is_viewer = hasattr(owner, "layers")
-            docks = owner.window.dock_widgets.values() if is_viewer else [owner]
-            return not any(runner.busy for dock in docks for runner in dock.findChildren(Runner))
+            if hasattr(owner, "layers"):
+                return is_idle(owner)
+            return not any(runner.busy for runner in owner.findChildren(Runner))
 
         qtbot.waitUntil(idle, timeout=timeout_s * 1000)
 

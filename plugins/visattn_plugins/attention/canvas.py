@@ -5,6 +5,7 @@ from typing import Any
 
 import napari.layers
 import numpy as np
+from napari.utils.notifications import show_info
 
 from napari_visattn.media.source import FrameSource, Shape
 from visattn_plugins.attention.stacks import Frames, Stack
@@ -46,12 +47,16 @@ class Canvas:
     The picture may be a layer of the user's own, which is never changed or removed.
     """
 
-    def __init__(self, layers: Any) -> None:
+    def __init__(self, layers: Any, dims: Any) -> None:
         self.picture: napari.layers.Image | None = None
         self.placement = np.eye(4)
-        self._list = layers
+        self._list, self._dims = layers, dims
         self._own: dict[str, Any] = {}
         self._size = (1, 1, 1)
+        # For its 3D view, or with the axes rolled, napari would decode the whole video. It slices
+        # before a plugin hears of the change, so our stacks give it one frame meanwhile.
+        for event in (dims.events.ndisplay, dims.events.order):
+            event.connect(self._keep_frames_on_slider)
 
     def get(self, key: str) -> Any:
         """Return the layer under `key`, unless the user has deleted it."""
@@ -71,7 +76,8 @@ class Canvas:
         elif layer is not self.get(PICTURE):
             self.remove(PICTURE)
             if isinstance(layer.data, Frames):
-                self._own[PICTURE] = layer
+                self._own[PICTURE], layer.data.first_only = layer, self._shows_all_frames
+        self._keep_frames_on_slider()
         self.picture, self.placement = layer, placement_of(layer)
         others = [at for at, each in enumerate(self._list) if self.owns(each) and each is not layer]
         if others and others[0] < self._list.index(layer):
@@ -81,6 +87,8 @@ class Canvas:
         self, key: str, kind: type, data: Any, options: dict[str, Any], **style: Any
     ) -> napari.layers.Layer:
         """Show `data` with `options`. `style` applies only if the layer has to be made."""
+        if isinstance(data, Stack):
+            data.first_only = self._shows_all_frames
         if (layer := self.get(key)) is None:
             layer = self._own[key] = kind(data, **options, **style)
             marks = [
@@ -143,3 +151,21 @@ class Canvas:
         """Take all our layers away."""
         self.picture = None
         self.remove(*reversed(self._own))
+
+    def frame_on_slider(self) -> int:
+        """Return the picture's frame that is nearest to where napari's slider stands."""
+        point, (scale, _, _, offset) = self._dims.point, self.placement[0]
+        frame = round((point[-3] - offset) / scale) if len(point) > 2 else 0
+        return min(max(frame, 0), self._size[0] - 1)
+
+    def slide_to(self, frame: int) -> None:
+        """Move napari's slider to one of the picture's frames."""
+        self._dims.set_point(self._dims.ndim - 3, self.placement[0] @ (frame, 0, 0, 1))
+
+    def _shows_all_frames(self) -> bool:
+        return PICTURE in self._own and self._dims.ndim - 3 in self._dims.displayed
+
+    def _keep_frames_on_slider(self) -> None:
+        if self._shows_all_frames():
+            self._dims.ndisplay, self._dims.order = 2, tuple(range(self._dims.ndim))
+            show_info("A video is shown a frame at a time.")

@@ -27,11 +27,10 @@ from napari_visattn.gaze.recording import MAX_PIXELS, Recording, Size
 from napari_visattn.storage import refuse_input_as_output
 from visattn_plugins.widgets.form import Fields, ParameterForm
 from visattn_plugins.widgets.panel import Panel, button
-from visattn_plugins.widgets.plots import colour
+from visattn_plugins.widgets.plots import GREY, colour
 from visattn_plugins.widgets.text import Note
 
 SHOWN_ROWS, SHOWN_COLUMNS = 50, 300
-INK = "#858c96"
 FILES = "Column mappings (*.json)"
 
 
@@ -202,10 +201,10 @@ class _GazePlot(pyqtgraph.PlotWidget):
         self.setAspectLocked()
         for side, label in (("bottom", "x (px)"), ("left", "y (px)")):
             self.getAxis(side).enableAutoSIPrefix(False)
-            self.getAxis(side).setPen(INK)
-            self.getAxis(side).setTextPen(INK)
+            self.getAxis(side).setPen(GREY)
+            self.getAxis(side).setTextPen(GREY)
             self.setLabel(side, label)
-        self.outline = self.plot(pen=pyqtgraph.mkPen(INK, style=Qt.PenStyle.DashLine))
+        self.outline = self.plot(pen=pyqtgraph.mkPen(GREY, style=Qt.PenStyle.DashLine))
         self.points = self.plot(
             pen=None, symbol="o", symbolSize=4, symbolPen=None, symbolBrush=colour(0)
         )
@@ -218,6 +217,6 @@ class _GazePlot(pyqtgraph.PlotWidget):
         self.outline.setData(*corners)
         self.getPlotItem().showAxes((True, False, False, True) if recording else False)
         self.setTitle(
-            None if recording else "The gaze appears here once it is described", color=INK
+            None if recording else "The gaze appears here once it is described", color=GREY
         )
         self.getPlotItem().enableAutoRange()

@@ -24,7 +24,7 @@ from napari_visattn.studies.predictors import (
 from napari_visattn.studies.scoring_settings import BASELINES, CEILING
 from napari_visattn.studies.user_maps import UserMaps
 from visattn_plugins.attention.canvas import picture_options
-from visattn_plugins.attention.colours import density_style, diverging, fading
+from visattn_plugins.attention.colours import SECOND, density_style, diverging
 from visattn_plugins.attention.gaze_layers import GazeLayers
 from visattn_plugins.attention.maps_runner import MapsRunner, Plan
 from visattn_plugins.attention.model_box import MODEL_FILES
@@ -38,14 +38,14 @@ from visattn_plugins.widgets.text import Note
 NOTHING, MODEL_FILE, MAPS_FILE, MAPS_FOLDER = (
     "nothing",
     "a model file…",
-    "my maps, in a file…",
-    "my maps, in a folder…",
+    "your maps, in a file…",
+    "your maps, in a folder…",
 )
 SIDE_BY_SIDE, DIFFERENCE, ON_TOP = VIEWS = ("side by side", "difference", "on top")
 KEYS = {
     SIDE_BY_SIDE: "The model is on the left, and {} on the right.",
-    DIFFERENCE: "Blue where the model expects more gaze, orange where {} does.",
-    ON_TOP: "The model is in red and yellow, and {} in green.",
+    DIFFERENCE: "Orange where the model expects more gaze, blue where {} does.",
+    ON_TOP: "The model is in orange, and {} in blue.",
 }
 RIGHT_PICTURE = "right picture"
 
@@ -68,7 +68,7 @@ class Comparison(Fold):
         self._right_gaze = GazeLayers(session.canvas, beside=True)
         self._hid_density = False
         self.choices.textActivated.connect(self.choose)
-        self.views.currentTextChanged.connect(lambda: self._arrange())
+        self.views.currentTextChanged.connect(lambda: self.arrange())
         self.maps.redrawn.connect(self._redraw)
         first.redrawn.connect(self._redraw)
         panel.listen(session.source_changed, self._start_over)
@@ -110,7 +110,7 @@ class Comparison(Fold):
         self.maps.clear()
         self._stages = None
         self._compute()
-        self._arrange()
+        self.arrange()
 
     def _follow_gaze(self) -> None:
         self._compute()
@@ -141,7 +141,8 @@ class Comparison(Fold):
         idle = self._predictor is None or self._session.source is None
         return None if idle else self.views.currentText()
 
-    def _arrange(self) -> None:
+    def arrange(self) -> None:
+        """Lay out the layers for the chosen view."""
         canvas, source, view = self._session.canvas, self._session.source, self._view
         was_wide = canvas.get(RIGHT_PICTURE) is not None
         canvas.remove(*(other for other in VIEWS if other != view))
@@ -160,7 +161,7 @@ class Comparison(Fold):
                 options["affine"] = canvas.place(beside=True)
                 canvas.put(RIGHT_PICTURE, napari.layers.Image, Frames(source), options)
             elif view == ON_TOP:
-                style["colormap"] = fading("viridis")
+                style = density_style(SECOND)
             else:
                 name, style = f"model minus {name}", {"colormap": diverging(), "opacity": 0.9}
                 style["contrast_limits"] = (-1, 1)

@@ -1,9 +1,9 @@
 """The Attention dock: open pictures and gaze, run the model, and tune it while watching."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QDoubleSpinBox, QMenu, QPushButton
 
 from napari_visattn.attention.live_model import ModelStages, stored_stage
@@ -13,15 +13,17 @@ from visattn_plugins.attention.comparison import Comparison
 from visattn_plugins.attention.drops import DropCatcher
 from visattn_plugins.attention.inputs import Inputs
 from visattn_plugins.attention.keys import NEXT_CLIP, PREVIOUS_CLIP, bind_key
+from visattn_plugins.attention.map_export import MapExport
 from visattn_plugins.attention.maps_runner import MapsRunner, Plan
 from visattn_plugins.attention.model_box import ModelBox
 from visattn_plugins.attention.model_layers import PARTICLES, ModelLayers
 from visattn_plugins.attention.observers import Observers
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.attention.tracks import NSS
-from visattn_plugins.docks import show_dock
+from visattn_plugins.docks import is_open, show_dock
 from visattn_plugins.widgets.panel import Panel, button, row
 from visattn_plugins.widgets.text import tooltip
+from visattn_plugins.widgets.turns import Turns
 
 NEXT_STEPS = {
     "Analyse…": ("Gaze analysis", "Align gaze, check its quality, draw regions and export."),
@@ -39,13 +41,18 @@ class AttentionDock(Panel):
         self._stages: ModelStages | None = None
         self.inputs = Inputs(session, self)
         self.model_box = ModelBox(session, self)
-        self.run_button = button("Run", "Compute the maps, and bring back their layers.", self.run)
+        self._turns = Turns(self)
+        self.run_button = button(
+            "Run", "Go on after Cancel, and bring back deleted layers.", self.run, primary=True
+        )
         self.maps = MapsRunner(session, self, NSS, idle=self.run_button)
         self.layers = ModelLayers(session, self.maps)
         self.add_button = QPushButton("Add a layer")
         self.add_button.setToolTip(tooltip("Feature channels, particles and the heat map."))
         self.add_button.setMenu(menu := QMenu(self))
         menu.aboutToShow.connect(lambda: self.layers.fill_menu(menu))
+        self.export = MapExport(session, self)
+        self._outputs = row(self.add_button, self.export.button)
         self.observers = Observers(session, self)
         self.next_steps = row(
             *(
@@ -55,9 +62,13 @@ class AttentionDock(Panel):
         )
         self.add(self.inputs)
         self.column.insertSpacing(1, 8)
-        self.add(self.model_box.choices, self.maps, self.add_button)
+        self.add(self.model_box.choices, self.maps, self._outputs, self.export)
         self.drops = DropCatcher(self, self.inputs.open)
         self.maps.redrawn.connect(self.layers.redraw)
+        self.maps.redrawn.connect(self._enable)
+        self.maps.busy_changed.connect(self._enable)
+        self.listen(session.viewer.layers.events.inserted, self._enable)
+        self.listen(session.viewer.layers.events.removed, self._enable)
         self.listen(session.source_changed, self._start_over)
         self.listen(session.model_changed, self._compute)
         self.listen(session.gaze_changed, self._rescore)
@@ -70,33 +81,53 @@ class AttentionDock(Panel):
         self._enable()
         if session.source is not None:
             # Later, since napari does not know this dock until it has been made.
-            QTimer.singleShot(0, self._resume)
+            self._turns.take([self._resume])
+
+    @property
+    def idle(self) -> bool:
+        """Whether every layer that is due has been added."""
+        return not self._turns.waiting
 
     def run(self) -> None:
         """Compute what is missing."""
         self._compute()
-        self.layers.show(restore=True)
+        for key in self.layers.missing:
+            self.layers.show_map(key)
 
     def _enable(self) -> None:
-        for widget in (self.run_button, self.add_button, self.next_steps):
-            widget.setEnabled(self.session.source is not None)
+        showing = self.session.source is not None
+        for widget in (self.maps, self._outputs, self.comparison, self.observers, self.next_steps):
+            widget.setVisible(showing)
+        self.run_button.setEnabled(showing and (self.maps.stopped or bool(self.layers.missing)))
 
     def _resume(self) -> None:
         self._start_over()
         self.comparison.compare(None)
 
     def _start_over(self) -> None:
-        session, source = self.session, self.session.source
         self.maps.clear()
         self._stages = None
         self._enable()
-        if source is None:
-            return
-        self.run()
-        session.viewer.layers.selection.active = session.canvas.get("density")
-        if len(source) > 1:
-            show_dock(session.viewer, "Timeline")
+        steps: list[Callable[[], object]] = []
+        if self.session.source is not None:
+            self._compute()
+            self.layers.refit()
+            # napari takes up to a tenth of a second over each new layer.
+            steps = [partial(self.layers.show_map, key) for key in self.layers.missing]
+            steps += [self._arrange, self._show_timeline]
+        self._turns.take(steps)
+
+    def _arrange(self) -> None:
+        self.session.viewer.layers.selection.active = self.session.canvas.get("density")
+        self.comparison.arrange()
+
+    def _show_timeline(self) -> None:
+        if (source := self.session.source) is not None and len(source) > 1:
+            is_new = not is_open(self.session.viewer, "Timeline")
+            show_dock(self.session.viewer, "Timeline")
             self._set_napari_rate(frame_rate(source))
+            if is_new:
+                self._turns.take([self.session.viewer.reset_view])
 
     def _set_napari_rate(self, rate: float) -> None:
         """Make napari's own play button keep time too. Its setting would outlast this video."""

@@ -73,8 +73,11 @@ class Inputs(QWidget):
             "Try the synthetic sample",
             "Open three made-up clips with simulated observers.",
             lambda: open_sample(session.viewer),
+            primary=True,
         )
-        self.answer_button = button("", "Say what the gaze file leaves out.", self._answer)
+        self.answer_button = button(
+            "", "Say what the gaze file leaves out.", self._answer, primary=True
+        )
         self.clips, self.layers = ClipChooser(session, panel), QComboBox()
         self.rate = FloatSpinBox(value=DEFAULT_FRAME_RATE, min=0.01, max=10_000)
         self.rate.native.setKeyboardTracking(False)
@@ -132,15 +135,13 @@ class Inputs(QWidget):
 
     def _browse(self) -> None:
         caption = "Open a video, a still or a study table, with any gaze files"
-        if paths := QFileDialog.getOpenFileNames(self, caption, self._folder())[0]:
+        if paths := QFileDialog.getOpenFileNames(self, caption, str(self._session.folder))[0]:
             self.open(paths)
 
     def _browse_gaze(self) -> None:
-        if paths := QFileDialog.getOpenFileNames(self, "Add gaze files", self._folder())[0]:
+        folder = str(self._session.folder)
+        if paths := QFileDialog.getOpenFileNames(self, "Add gaze files", folder)[0]:
             self._session.add_gaze(map(Path, paths))
-
-    def _folder(self) -> str:
-        return "" if self._session.clip is None else str(self._session.clip.path.parent)
 
     def _candidates(self) -> list[napari.layers.Image]:
         images = (x for x in self._session.viewer.layers if isinstance(x, napari.layers.Image))

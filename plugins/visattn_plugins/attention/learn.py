@@ -12,18 +12,19 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.studies.fitting import ALL_CLIPS, Climb, Fit, fit_study
 from napari_visattn.studies.fitting_settings import FitSettings
 from napari_visattn.studies.predictors import ModelPredictor
+from visattn_plugins.attention.downloads import after_download
 from visattn_plugins.attention.eye_states import EyeStates
 from visattn_plugins.attention.model_box import MODEL_FILES
+from visattn_plugins.attention.recording_choice import RecordingChoice
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.docks import show_dock
 from visattn_plugins.widgets.device import DeviceBox
 from visattn_plugins.widgets.form import ParameterForm
 from visattn_plugins.widgets.frame_table import Column, FrameTable
 from visattn_plugins.widgets.panel import Fold, Panel, button, row
-from visattn_plugins.widgets.plots import Plot, colour
+from visattn_plugins.widgets.plots import GREY, Plot, colour
 from visattn_plugins.widgets.runner import Runner
 from visattn_plugins.widgets.text import Note, tooltip
-from visattn_plugins.widgets.ticks import Ticks
 
 COLUMNS = {
     "name": Column("Held-back clip", "Double-click a clip to see before and after side by side."),
@@ -31,7 +32,7 @@ COLUMNS = {
     "ig_after": Column("After", "The gain of a model learned without this clip, in bits.", ".2f"),
 }
 IN_SAMPLE = "* In-sample: the starting model was fitted on these clips, which flatters Before."
-FOLD_COLOUR = "#858c96"
+SMOOTHED_STEPS = 50
 
 
 def verdict(held_back: pd.DataFrame) -> str:
@@ -57,10 +58,19 @@ class LearnDock(Panel):
         self._curves: dict[str, Any] = {}
         self._learned_name = ""
         self.intro, self.verdict, self.notes = Note(), Note(), Note()
-        self.clips = Ticks("The clips to learn from. Excluded recordings stay out.")
+        self.recordings = recordings = RecordingChoice(session, self)
         self.device, self.form = DeviceBox(), ParameterForm(FitSettings(), reset=False)
-        self.setup = Fold("What to learn from", self.clips, self.device, self.form, open=True)
-        self.learn_button = button("Learn", "Fit the model to the ticked clips.", self.run)
+        self.setup = Fold(
+            "What to learn from",
+            recordings.clips,
+            recordings.observers,
+            self.device,
+            self.form,
+            open=True,
+        )
+        self.learn_button = button(
+            "Learn", "Fit the model to what is ticked.", self.run, primary=True
+        )
         self.runner = Runner(self, idle=self.learn_button)
         self.plot = Plot(session.viewer, self, y="Gain, bits")
         self.plot.setFixedHeight(130)
@@ -69,7 +79,9 @@ class LearnDock(Panel):
         )
         self.table = FrameTable(most_rows=6)
         self.choices = row(
-            button("Keep", "Use the model learned from all the ticked clips.", self.keep),
+            button(
+                "Keep", "Use the model learned from all the ticked clips.", self.keep, primary=True
+            ),
             button("Save…", "Write it to a model file.", self._ask_to_save),
             button("Discard", "Forget it.", lambda: self._show(None)),
         )
@@ -77,7 +89,8 @@ class LearnDock(Panel):
         self.add(self.intro, self.setup, self.runner, self.plot, self.verdict, self.table)
         self.add(self.notes, self.choices, self.states)
         self.table.opened.connect(self.compare_on)
-        self.clips.itemChanged.connect(lambda: self._describe())
+        for ticks in (recordings.clips, recordings.names):
+            ticks.itemChanged.connect(lambda: self._describe())
         self.listen(session.clip_changed, self._list_clips)
         self.listen(session.model_changed, self._describe)
         self._show(None)
@@ -85,13 +98,13 @@ class LearnDock(Panel):
 
     def run(self) -> None:
         """Learn from the ticked clips, starting from the model on screen."""
-        study, model = self.session.study, self.session.model
-        assert study is not None
-        chosen = replace(study, clips=tuple(map(study.clip, self.clips.ticked)))
+        chosen, model = self.recordings.chosen(), self.session.model
         self._show(None)
         self._learned_name = f"{model.name.removesuffix(', learned')}, learned"
         work = fit_study(chosen, model, self.form.value, device=self.device.value)
-        self.runner.start(work, self._show, self._climb, every_partial=True)
+        self.runner.start(
+            after_download([model], work), self._show, self._climb, every_partial=True
+        )
 
     def keep(self) -> None:
         """Make the learned model the one on screen."""
@@ -120,28 +133,28 @@ class LearnDock(Panel):
         show_dock(self.session.viewer, "Attention", raised=False).comparison.compare(after)
 
     def _list_clips(self) -> None:
-        study = self.session.study
-        names = [clip.name for clip in study.clips if clip.rows] if study else []
-        if names != self.clips.names:
-            self.clips.fill(names, set(names))
-        self.setup.setVisible(bool(names))
+        self.recordings.follow_study()
+        for widget in (self.setup, self.runner, self.states):
+            widget.setVisible(bool(self.recordings.clips.names))
         self._describe()
 
     def _describe(self) -> None:
-        self.learn_button.setEnabled(bool(self.clips.ticked))
+        self.learn_button.setEnabled(self.recordings.ready)
         self.intro.say(
             f"Teach the model ({self.session.model_label}) where your observers look."
-            if self.clips.names
+            if self.recordings.clips.names
             else "Open a study table, or a video with its gaze, to learn from it."
         )
 
     def _climb(self, climb: Climb) -> None:
         if climb.fit not in self.climbs:
-            pen = {"color": colour(0), "width": 2} if climb.fit == ALL_CLIPS else FOLD_COLOUR
+            pen = {"color": colour(0), "width": 2} if climb.fit == ALL_CLIPS else GREY
             self.climbs[climb.fit], self._curves[climb.fit] = [], self.plot.plot(pen=pen)
             self.plot.show()
         self.climbs[climb.fit].append(climb.gain_bits)
-        self._curves[climb.fit].setData(self.climbs[climb.fit])
+        # Each step draws other frames, whose gains differ by more than the whole climb.
+        smooth = pd.Series(self.climbs[climb.fit]).rolling(SMOOTHED_STEPS, min_periods=1).mean()
+        self._curves[climb.fit].setData(smooth.to_numpy())
 
     def _show(self, fit: Fit | None) -> None:
         self.fit = fit
@@ -164,5 +177,7 @@ class LearnDock(Panel):
         self.runner.note.say(f"Computed on the {fit.device}", "hint")
 
     def _ask_to_save(self) -> None:
-        if name := QFileDialog.getSaveFileName(self, "Save", "learned.json", MODEL_FILES)[0]:
+        if name := QFileDialog.getSaveFileName(
+            self, "Save", str(self.session.folder / "learned.json"), MODEL_FILES
+        )[0]:
             self.save(Path(name))

@@ -14,6 +14,7 @@ from napari_visattn.attention.live import LiveMaps
 from napari_visattn.attention.live_model import ModelStages
 from napari_visattn.attention.live_stage import Block, Stage
 from napari_visattn.compute.backend import Backend
+from napari_visattn.features import dinov2
 from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.progress import Progress, Work
 from napari_visattn.studies.agreement import frame_nss
@@ -24,8 +25,7 @@ from visattn_plugins.widgets.runner import Runner
 from visattn_plugins.widgets.text import Note
 
 CURVE_INTERVAL_S = 0.25
-LOADING = "Loading DINOv2, downloaded on first use"
-IN_SAMPLE = "In-sample: it was made from this clip's gaze, so the score flatters it."
+IN_SAMPLE = "In-sample: these maps draw on this clip's gaze, so the score flatters them."
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Plan:
     stages: Sequence[Stage]
     backend: Backend
     trained_on: tuple[str, ...] = ()
-    first_step: str = "Starting"
+    uses_dinov2: bool = False
 
     @classmethod
     def of_model(cls, built: ModelStages) -> "Plan":
         """Return the plan for one of our models."""
-        plan = cls(built.stages, built.backend, built.model.trained_on)
-        return replace(plan, first_step=LOADING) if built.model.readout.projection else plan
+        model = built.model
+        return cls(built.stages, built.backend, model.trained_on, bool(model.readout.projection))
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,10 @@ class MapsRunner(Runner):
             live = LiveMaps(plan.stages, score)
             live.frame = min(session.frame, len(source) - 1)
             seen = bool(score and plan.trained_on) and fingerprint(source) in plan.trained_on
-            yield from _reporting(_Running(live, plan.backend.name, seen), plan.first_step)
+            if plan.uses_dinov2:
+                yield from dinov2.download()
+            first_step = "Loading DINOv2" if plan.uses_dinov2 else "Starting"
+            yield from _reporting(_Running(live, plan.backend.name, seen), first_step)
 
         if gaze is None:
             session.set_track(self._track, None)

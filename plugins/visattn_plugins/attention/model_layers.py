@@ -12,20 +12,20 @@ from napari_visattn.attention.grid import layer_shape
 from napari_visattn.compute.device import choose_backend
 from napari_visattn.metrics.densities import scoring_grid
 from napari_visattn.studies.agreement import observers_density
-from visattn_plugins.attention.colours import density_style, fading
+from visattn_plugins.attention.colours import BLUE, FIRST, ORANGE, SECOND, density_style
 from visattn_plugins.attention.maps_runner import MapsRunner
 from visattn_plugins.attention.session import Session
 
 MAPS = {
     "uncertainty": ("uncertainty", "gray"),
-    "saliency": ("saliency", "viridis"),
-    "stochastic": ("stochastic saliency", "viridis"),
-    "density": ("gaze density", None),
+    "saliency": ("saliency", SECOND),
+    "stochastic": ("stochastic saliency", SECOND),
+    "density": ("gaze density", FIRST),
 }
 """Each stage's output, from the bottom of the layer list up, with its name and colours."""
 PARTICLES, HEAT = "particles", "observers' heat map"
 CHANNEL = "channel: "
-STATE_COLOURS = np.array([(0.34, 0.7, 0.91, 0.9), (0.9, 0.62, 0, 0.9)])
+STATE_COLOURS = np.array([(*BLUE, 0.9), (*ORANGE, 0.9)])
 
 
 class ModelLayers:
@@ -35,11 +35,16 @@ class ModelLayers:
         self._session, self._canvas, self._maps = session, session.canvas, maps
         self._channels: set[str] = set()
 
-    def show(self, *, restore: bool = False) -> None:
-        """Fit the layers to the pictures. `restore` brings back those that the user deleted."""
+    @property
+    def missing(self) -> list[str]:
+        """The stages that have no layer, as at first or after the user has deleted it."""
+        return [key for key in MAPS if self._canvas.get(key) is None]
+
+    def refit(self) -> None:
+        """Fit the layers that there are to the pictures."""
         for key in MAPS:
-            if restore or self._canvas.get(key) is not None:
-                self._show_map(key)
+            if self._canvas.get(key) is not None:
+                self.show_map(key)
         self._channels = {name for name in self._channels if self._canvas.get(CHANNEL + name)}
         for name in self._channels:
             self._show_channel(name)
@@ -84,8 +89,8 @@ class ModelLayers:
             return observers_density(gaze, frame, frame + 1, choose_backend("cpu"))[0]
 
         if source is not None and (not only_if_shown or self._canvas.get(HEAT) is not None):
-            style = density_style() | {"colormap": fading("viridis")}
-            self._canvas.put_map(HEAT, HEAT, read, scoring_grid(source.shape), **style)
+            grid = scoring_grid(source.shape)
+            self._canvas.put_map(HEAT, HEAT, read, grid, **density_style(SECOND))
 
     def show_particles(self) -> None:
         """Add a layer for the particles, which only the particle filter has."""
@@ -110,13 +115,14 @@ class ModelLayers:
             layer.face_color = STATE_COLOURS[particles[:, 2].astype(int)]
 
     def _reveal(self, key: str) -> None:
-        self._show_map(key).visible = True
+        self.show_map(key).visible = True
 
-    def _show_map(self, key: str) -> napari.layers.Image:
+    def show_map(self, key: str) -> napari.layers.Image:
+        """Add or refit one stage's layer."""
         name, colours = MAPS[key]
-        style = density_style()
-        if colours is not None:
-            style |= {"colormap": fading(colours), "gamma": 1, "visible": False}
+        style = density_style(colours)
+        if key != "density":
+            style |= {"gamma": 1, "visible": False}
         read = partial(self._maps.read, key)
         return self._canvas.put_map(key, name, read, self._shape(key), **style)
 
@@ -125,10 +131,8 @@ class ModelLayers:
             names, channels = channel_names(self._session.model), self._maps.read("channels", frame)
             return channels[names.index(name)] if channels is not None and name in names else None
 
-        style = density_style() | {"colormap": fading("viridis")}
-        return self._canvas.put_map(
-            CHANNEL + name, CHANNEL + name, read, self._shape("channels"), **style
-        )
+        key, grid = CHANNEL + name, self._shape("channels")
+        return self._canvas.put_map(key, key, read, grid, **density_style(SECOND))
 
     def _shape(self, layer: str) -> tuple[int, int]:
         assert self._session.source is not None

@@ -111,7 +111,7 @@ def with_gaze(opened: Opened) -> Work[Opened]:
     source, gaze = opened.source, None
     try:
         if opened.gaze_files and opened.study is not None:
-            gaze = opened.study.clip(opened.clip_name).gaze(source)
+            gaze = yield from opened.study.clip(opened.clip_name).read(source)
         elif opened.gaze_files:
             files = (read_gaze(file, video_size=source.shape[::-1]) for file in opened.gaze_files)
             gaze = AlignedGaze([t for file in files for t in align(file, source).traces], source)

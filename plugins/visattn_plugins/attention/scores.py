@@ -16,6 +16,7 @@ from napari_visattn.studies.score_tables import MARK
 from napari_visattn.studies.scoring import StudyScores, score_study
 from napari_visattn.studies.scoring_settings import PAPER_BASELINES, ScoringSettings
 from napari_visattn.studies.user_maps import UserMaps
+from visattn_plugins.attention.downloads import after_download
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.widgets.device import DeviceBox
 from visattn_plugins.widgets.form import ParameterForm
@@ -26,6 +27,10 @@ from visattn_plugins.widgets.text import Note
 from visattn_plugins.widgets.ticks import Ticks
 
 CURRENT = "the model on screen"
+MODELS_HELP = (
+    "What to score, beside the centre and the other observers.\n"
+    f"{', '.join(PAPER_BASELINES)}: the baselines of Kimura et al."
+)
 NSS = Column("NSS", "Standard deviations above the map's mean, where people looked.", ".2f")
 GAIN = Column("Gain", "Bits a sample, over a Gaussian at the centre.", ".2f")
 SUMMARY = {
@@ -60,18 +65,22 @@ class ScoresDock(Panel):
         self.scores: StudyScores | None = None
         self._maps: dict[str, UserMaps] = {}
         self.intro = Note()
-        self.models = Ticks("What to score, beside the centre and the other observers.")
+        self.models = Ticks(MODELS_HELP)
         self.models.fill([CURRENT, *SHIPPED, *PAPER_BASELINES], ticked=[CURRENT])
-        self.device, self.form = DeviceBox(), ParameterForm(ScoringSettings())
-        self.score_button = button("Score the study", "Clips already scored are skipped.", self.run)
+        self.device, self.form = DeviceBox(), ParameterForm(ScoringSettings(), reset=False)
+        self.score_button = button(
+            "Score the study", "Clips already scored are skipped.", self.run, primary=True
+        )
         self.runner = Runner(self, idle=self.score_button)
         self.summary, self.by_clip = FrameTable(), FrameTable()
         self.heading, self.caution, self.problems = Note(), Note(), Note()
         self.save_button = button("Save tables and report…", "CSV files and a web page.", self._ask)
         self.report_button = button("Open the report", "Show it in your browser.", self._browse)
         self._report = Path()
-        maps = button("Add my maps…", "A folder with an entry named after each clip.", self._add)
-        self.setup = Fold("What to score", self.models, maps, self.device, self.form, open=True)
+        maps = button("Add your maps…", "A folder with an entry named after each clip.", self._add)
+        self.setup = Fold(
+            "What to score", self.models, maps, Fold("Settings", self.device, self.form), open=True
+        )
         self.add(self.intro, self.setup, self.runner, self.summary, self.heading, self.by_clip)
         self.add(self.caution, self.problems, row(self.save_button, self.report_button))
         self.summary.chosen.connect(self._list_clips)
@@ -82,7 +91,7 @@ class ScoresDock(Panel):
 
     def add_maps(self, maps: UserMaps) -> None:
         """Offer a user's maps, ticked."""
-        label = f"my maps: {maps.name}"
+        label = f"your maps: {maps.name}"
         self._maps[label] = maps
         self.models.fill(
             [*dict.fromkeys([*self.models.names, label])], [*self.models.ticked, label]
@@ -98,7 +107,9 @@ class ScoresDock(Panel):
 
         def work() -> Work[StudyScores]:
             predictors = [known.get(name) or predictor_of(name) for name in ticked]
-            return (yield from score_study(study, predictors, settings, device=device))
+            models = [each.model for each in predictors if isinstance(each, ModelPredictor)]
+            scoring = score_study(study, predictors, settings, device=device)
+            return (yield from after_download(models, scoring))
 
         self.runner.start(work(), self._show)
 
@@ -110,6 +121,7 @@ class ScoresDock(Panel):
             self._report = folder / REPORT
             self.report_button.show()
             self.runner.note.say(f"Saved in {folder}.", "hint")
+            self.runner.reveal(self.report_button)
 
         self.runner.start(write_scores(self.scores, folder), saved)
 
@@ -117,6 +129,7 @@ class ScoresDock(Panel):
         study = self.session.study
         count = sum(bool(clip.rows) for clip in study.clips) if study else 0
         self.score_button.setEnabled(count > 0)
+        self.setup.setVisible(count > 0)
         self.intro.say(
             f"How well does each model explain the gaze on {count} clip{'s' * (count > 1)}?"
             if count

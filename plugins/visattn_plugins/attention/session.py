@@ -30,6 +30,7 @@ from visattn_plugins.attention.stacks import Frames
 from visattn_plugins.attention.tracks import Spans, Track
 from visattn_plugins.docks import show_dock
 from visattn_plugins.file_kinds import kind_of
+from visattn_plugins.memory import release_freed_memory
 
 _sessions: "weakref.WeakKeyDictionary[Any, Session]" = weakref.WeakKeyDictionary()
 
@@ -68,7 +69,7 @@ class Session:
         self.device: Device = "auto"
         self.frame = 0
         self.tracks: dict[str, Track] = {}
-        self.canvas = Canvas(viewer.layers)
+        self.canvas = Canvas(viewer.layers, viewer.dims)
         self._viewer = weakref.ref(viewer)
         self._gaze_layers = GazeLayers(self.canvas)
         self._hidden_observers: set[str] = set()
@@ -96,6 +97,11 @@ class Session:
         """The study's clip that is on screen."""
         opened = self.opened
         return opened.study.clip(opened.clip_name) if opened and opened.study else None
+
+    @property
+    def folder(self) -> Path:
+        """Where a file dialog starts."""
+        return Path() if self.clip is None else self.clip.path.parent
 
     @property
     def gaze(self) -> AlignedGaze | None:
@@ -234,8 +240,7 @@ class Session:
         if self.source is not None:
             frame = min(max(frame, 0), len(self.source) - 1)
             if frame != self.frame:
-                dims = self.viewer.dims
-                dims.set_point(dims.ndim - 3, self.canvas.placement[0] @ (frame, 0, 0, 1))
+                self.canvas.slide_to(frame)
 
     def seek_time(self, time_s: float) -> None:
         """Show the frame that is on screen at a time, or the nearest."""
@@ -263,6 +268,7 @@ class Session:
             self._swap_pictures(opened)
             if earlier is not None:
                 earlier.close()
+                release_freed_memory()
         self.opened = opened
         if source is not earlier or (opened and before and opened.study is not before.study):
             intervals = self.clip.intervals if self.clip else ()
@@ -289,9 +295,8 @@ class Session:
         self.opened = opened
         self.source_changed.emit()
         if opened is not None:
-            if self.viewer.dims.ndim > 2:
-                self._follow_slider()
-                self.seek(0)
+            self._follow_slider()
+            self.seek(0)
             self.viewer.reset_view()
 
     def _realign(self, opened: Opened) -> None:
@@ -311,12 +316,7 @@ class Session:
         self.gaze_changed.emit()
 
     def _follow_slider(self) -> None:
-        point = self.viewer.dims.point
-        if self.source is None or len(point) < 3:
-            return
-        scale, _, _, offset = self.canvas.placement[0]
-        frame = min(max(round((point[-3] - offset) / scale), 0), len(self.source) - 1)
-        if frame != self.frame:
+        if self.source is not None and (frame := self.canvas.frame_on_slider()) != self.frame:
             self.frame = frame
             self._gaze_layers.move(frame)
             self.frame_changed.emit(frame)

@@ -19,6 +19,8 @@ class Stack:
     ) -> None:
         self.read, self.shape, self.dtype = read, shape, np.dtype(dtype)
         self.ndim, self.size = len(shape), math.prod(shape)
+        self.first_only: Callable[[], bool] = lambda: False
+        """While this holds, a slice of many frames gives only its first."""
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -30,7 +32,7 @@ class Stack:
         chosen = range(len(self))[when]
         if isinstance(chosen, int):
             return self.read(chosen)[tuple(where)]
-        if len(chosen) == 1:
+        if len(chosen) == 1 or (chosen and self.first_only()):
             return self.read(chosen[0])[tuple(where)][None]
         part = np.broadcast_to(0, self.shape[1:])[tuple(where)].shape
         frames = np.empty((len(chosen), *part), self.dtype)

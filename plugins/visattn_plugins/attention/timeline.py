@@ -15,7 +15,7 @@ from visattn_plugins.attention.session import Session, session_of
 from visattn_plugins.attention.tracks import NSS, Curve, Spans
 from visattn_plugins.docks import keep_under_canvas
 from visattn_plugins.widgets.panel import Panel, button, row
-from visattn_plugins.widgets.plots import Plot, colour
+from visattn_plugins.widgets.plots import GREY, Plot, colour
 from visattn_plugins.widgets.text import tooltip
 
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
@@ -29,6 +29,11 @@ def clock(time_s: float) -> str:
     minutes, hundredths = divmod(round(time_s * 100), 6000)
     lead = f"{minutes // 60}:{minutes % 60:02d}" if minutes >= 60 else minutes
     return f"{lead}:{hundredths / 100:05.2f}"
+
+
+def _track_colour(number: int) -> str:
+    """The model's curve is orange and its rival's blue, as their maps are."""
+    return colour(1 - number if number < 2 else number)
 
 
 class TimelinePlot(Plot):
@@ -46,7 +51,7 @@ class TimelinePlot(Plot):
         self.getAxis("left").setWidth(30)
         self.getViewBox().disableAutoRange()
         self.getViewBox().sigXRangeChanged.connect(self._thin_curves)
-        self.cursor_line = pyqtgraph.InfiniteLine(pen=pyqtgraph.mkPen("#858c96", width=2))
+        self.cursor_line = pyqtgraph.InfiniteLine(pen=pyqtgraph.mkPen(GREY, width=2))
         self.addItem(self.cursor_line)
         # Painted once, so that moving the cursor does not draw the axes' text again.
         for side in ("left", "bottom"):
@@ -79,7 +84,7 @@ class TimelinePlot(Plot):
         names = [curve.label or name for name, curve in curves.items()]
         names += self._draw_bands(spans, low, band)
         self.key = " &nbsp; ".join(
-            f"<span style='color: {colour(number)}'>■</span>&nbsp;{html.escape(name)}"
+            f"<span style='color: {_track_colour(number)}'>■</span>&nbsp;{html.escape(name)}"
             for number, name in enumerate(names)
         )
 
@@ -101,9 +106,11 @@ class TimelinePlot(Plot):
         self.show_all()
 
     def _curve(self, number: int) -> pyqtgraph.PlotCurveItem:
-        fill = pyqtgraph.mkColor(colour(number))
+        fill = pyqtgraph.mkColor(_track_colour(number))
         fill.setAlpha(50 if number == 0 else 0)
-        item = pyqtgraph.PlotCurveItem(pen=colour(number), brush=fill, fillLevel=0, antialias=True)
+        item = pyqtgraph.PlotCurveItem(
+            pen=_track_colour(number), brush=fill, fillLevel=0, antialias=True
+        )
         item.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.addItem(item)
         return item
@@ -133,7 +140,7 @@ class TimelinePlot(Plot):
                     y0=top - depth * height,
                     height=0.8 * height,
                     pen=pyqtgraph.mkPen(None),
-                    brush=colour(len(self.curves) + len(names)),
+                    brush=_track_colour(len(self.curves) + len(names)),
                 )
                 bars.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
                 self.addItem(bars)
@@ -218,7 +225,7 @@ class Timeline(Panel):
     def _draw(self) -> None:
         self.plot.draw()
         hint = "Open a video." if self.session.source is None else "Add gaze to score each frame."
-        self.key.setText(self.plot.key or f"<span style='color: #858c96'>{hint}</span>")
+        self.key.setText(self.plot.key or f"<span style='color: {GREY}'>{hint}</span>")
         self.key.setToolTip(self.plot.key)
         self.worst_button.setEnabled(self._curve() is not None and self.play_button.isEnabled())
 

@@ -2,6 +2,7 @@
 
 import atexit
 import threading
+import time
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -14,12 +15,14 @@ from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.progress import Progress, Work
+from visattn_plugins.memory import release_freed_memory
 from visattn_plugins.widgets.panel import Panel, button, row
 from visattn_plugins.widgets.text import Note
 
 T = TypeVar("T")
 POLL_MS = 15
 PATIENCE_S = 5.0
+RELEASE_INTERVAL_S = 0.5
 
 
 class Job(threading.Thread):
@@ -40,16 +43,24 @@ class Job(threading.Thread):
         if self._after is not None:
             self._after.join()
             self._after = None
+        released_s = time.monotonic()
         try:
             with closing(self._work):
                 while not self.cancelled:
                     self.step = next(self._work)
                     if self.step.partial is not None:
                         self.partials.append(self.step.partial)
+                    if time.monotonic() > released_s + RELEASE_INTERVAL_S:
+                        release_freed_memory()
+                        released_s = time.monotonic()
         except StopIteration as stop:
             self.result = stop.value
         except Exception as error:
             self.error = error
+        if self.cancelled:
+            # The runner keeps a cancelled job, for the next one to wait on.
+            self.step = self.result = self.error = None
+            self.partials.clear()
 
     def stop(self) -> None:
         """Cancel, and give the current step time to end."""
@@ -202,11 +213,12 @@ class Runner(QWidget):
             self.bar.setRange(0, 1000 if step.total else 0)
             self.bar.setValue(round(1000 * min(step.done / (step.total or 1), 1)))
             self.note.say(step.stage, "hint")
-        for _ in range(len(job.partials)):
-            partial = job.partials.popleft()
+        partials = [job.partials.popleft() for _ in range(len(job.partials))]
+        for partial in partials:
             if self._on_partial is not None and not job.cancelled:
                 self._on_partial(partial)
-        if ended and not job.cancelled:
+        # The window draws a partial result before it takes the last one.
+        if ended and not partials and not job.cancelled:
             self._hand_over(job)
 
     def _hand_over(self, job: Job) -> None:

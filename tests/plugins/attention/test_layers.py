@@ -134,3 +134,15 @@ def test_the_difference_from_a_users_maps(viewer, session, opened, tmp_path, set
     opened.comparison.choose("nothing")
     assert viewer.layers["gaze density"].visible
     assert list(session.tracks) == ["NSS"]
+
+
+def test_saved_maps_are_those_on_screen(viewer, session, opened, tmp_path, settle):
+    opened.model_box.form.controls["decision.noise"].value = 0.4
+    opened.export.save(tmp_path / "maps.npy")
+    settle(viewer)
+    assert np.allclose(
+        np.load(tmp_path / "maps.npy"), viewer.layers["gaze density"].data, atol=1e-5
+    )
+    opened.export.save(session.clip.path)
+    settle(viewer)
+    assert "one of the inputs" in opened.export.note.text()

@@ -1,4 +1,5 @@
 import numpy as np
+from qtpy.QtCore import Qt
 
 from napari_visattn.attention.model import EyeMovement
 from napari_visattn.attention.model_files import load_model
@@ -20,7 +21,7 @@ def test_a_jump_is_an_active_span_between_passive_ones():
 
 def test_learning_comparing_keeping_and_discarding(viewer, session, opened, settle, tmp_path):
     dock, start = show_dock(viewer, "Learn"), session.model
-    dock.clips.fill(dock.clips.names, ["two", "three"])
+    dock.recordings.clips.fill(["one", "two", "three"], ["two", "three"])
     dock.form.controls["steps"].value = 20
     dock.learn_button.click()
     dock.runner.cancel_button.click()
@@ -40,3 +41,19 @@ def test_learning_comparing_keeping_and_discarding(viewer, session, opened, sett
     assert "in-sample" not in session.tracks["NSS, compared"].label
     dock.save(tmp_path / "own.json")
     assert load_model(tmp_path / "own.json").readout == session.model.readout != start.readout
+
+
+def test_an_unticked_observer_is_not_learned_from(viewer, session, opened, settle):
+    dock = show_dock(viewer, "Learn")
+    choice = dock.recordings
+    choice.observers.set_open(True)
+    settle(viewer)
+    assert choice.names.ticked == ["near", "far"]
+    choice.shortcut.setCurrentText("Tick nobody")
+    choice.shortcut.activated.emit(1)
+    assert not dock.learn_button.isEnabled()
+    choice.names.item(1).setCheckState(Qt.CheckState.Checked)
+    assert dock.learn_button.isEnabled()
+    clip = choice.chosen().clips[0]
+    assert clip.gaze(session.source).observers == ("far",)
+    assert session.clip.gaze(session.source).observers == ("near", "far")

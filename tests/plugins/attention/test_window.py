@@ -3,12 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from app_model.types import KeyBinding
+from napari.qt import QtViewer
+from napari.utils.shortcuts import default_shortcuts
 from qtpy.QtCore import QPointF, Qt
+from qtpy.QtWidgets import QMenu
 
 from napari_visattn.attention.pipeline import predict
 from napari_visattn.media.opening import open_source
+from visattn_plugins.attention.keys import KEYS, PLAY
 from visattn_plugins.attention.session import session_of
-from visattn_plugins.docks import show_dock
+from visattn_plugins.docks import close_dock, show_dock
 from visattn_plugins.readers import open_paths
 
 LAYERS = ["uncertainty", "saliency", "stochastic saliency", "gaze density", "gaze trails", "gaze"]
@@ -90,3 +95,26 @@ def test_the_sample_from_the_menu_tuned_and_played(viewer, settle, qtbot, cpu):
     qtbot.waitUntil(lambda: session.frame == 12)
     qtbot.mouseClick(timeline.play_button, Qt.MouseButton.LeftButton)
     assert not timeline.playback.playing
+
+
+def test_our_keys_are_not_naparis(viewer):
+    taken = {key for keys in default_shortcuts.values() for key in keys}
+    taken |= {*viewer.class_keymap, *viewer.keymap}
+    menus = show_dock(viewer, "Scores").window().findChildren(QMenu)
+    shortcuts = (key for menu in menus for action in menu.actions() for key in action.shortcuts())
+    in_menus = {key.toString() for key in shortcuts}
+    assert {"Ctrl+O", "Ctrl+W"} <= in_menus
+    assert KeyBinding.from_str("Space") in taken
+    assert not [key for key in KEYS if key in in_menus or KeyBinding.from_str(key) in taken]
+
+
+def test_keys_play_and_step_through_clips(viewer, session, opened, settle, qtbot):
+    canvas, timeline = opened.window().findChild(QtViewer), show_dock(viewer, "Timeline")
+    qtbot.keyClick(canvas, Qt.Key.Key_K)
+    assert timeline.playback.playing
+    for _ in range(2):
+        qtbot.keyClick(canvas, Qt.Key.Key_Right, Qt.KeyboardModifier.ShiftModifier)
+    settle(viewer)
+    assert session.clip.name == opened.inputs.clips.clips.currentText() == "three"
+    close_dock(viewer, "Timeline")
+    assert KeyBinding.from_str(PLAY) not in viewer.keymap

@@ -1,0 +1,14 @@
+"""Showing the one download that a model may need as a step of its work."""
+
+from collections.abc import Iterable
+
+from napari_visattn.attention.model import AttentionModel
+from napari_visattn.features import dinov2
+from napari_visattn.progress import T, Work
+
+
+def after_download(models: Iterable[AttentionModel], work: Work[T]) -> Work[T]:
+    """Do `work`, once DINOv2 is on disk if any of `models` uses it."""
+    if any(model.readout.projection for model in models):
+        yield from dinov2.download()
+    return (yield from work)
