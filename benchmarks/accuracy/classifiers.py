@@ -108,8 +108,22 @@ def labelling(data, scratch, seeds):
             )
 
 
+def unseen(data, scratch, seeds):
+    print("Mean confidence in %, with a tenth of three classes labelled: on those, and on the rest")
+    for name in ("gardens", "daynight"):
+        table = pd.read_csv(data / name / "labels.csv").sample(frac=1, random_state=0)
+        (folder, truth), found = renamed_copies(data / name, table, scratch), []
+        for seed in range(seeds):
+            seen = truth.isin(truth.drop_duplicates().sample(3, random_state=seed))
+            given = truth[seen].groupby(truth).sample(frac=0.1, random_state=seed)
+            result = classify(folder, dict(given), features="plain").set_index("file")
+            found.append(result["confidence"].drop(given.index).groupby(seen).mean())
+        rest, known = 100 * np.mean(found, axis=0)
+        print(f"  {name:9}{known:4.0f}{rest:4.0f}", flush=True)
+
+
 def main():
-    parts = {part.__name__: part for part in (accuracy, labelling)}
+    parts = {part.__name__: part for part in (accuracy, labelling, unseen)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--only", choices=parts)

@@ -17,6 +17,7 @@ from napari_visattn.progress import Report, finish
 from napari_visattn.scenes import auto, comparison, suggestions
 from napari_visattn.scenes.agreement import refuse_unknown_raters
 from napari_visattn.scenes.classifiers import Classifiers
+from napari_visattn.scenes.estimate import doubt_about
 from napari_visattn.scenes.history import MAX_CLASSES
 from napari_visattn.scenes.importing import folder_labels, match_labels, read_labels
 from napari_visattn.scenes.methods import METHODS, Features, Method
@@ -69,7 +70,9 @@ def classify(
                 "confidence": np.where(numbers < 0, confidence, 1),
             }
         )[~private_images(collection)]
-        return _delivered(table, verdict.method, collection, output)
+        predicted = table["confidence"][table["confidence"] < 1].to_numpy()
+        doubt = doubt_about(predicted) if method == "auto" else ""
+        return _delivered(table, f"{verdict.method} {doubt}".strip(), collection, output)
 
 
 def suggest(

@@ -29,7 +29,8 @@ def map_images(
     epitome: Epitome, measurements: Measurements, backend: Backend, cluster: Cluster = None
 ) -> Work[Mappings]:
     """Find each image's place in the epitome, which stays as it is."""
-    shards, parts = shard_rows(measurements, epitome, backend), []
+    shards = shard_rows(measurements, epitome, backend)
+    parts: list[Mappings] = []
     if cluster is None:
         search = search_in(epitome, backend)
         for rows in shards:

@@ -11,11 +11,6 @@ def offset(start: np.ndarray, end: np.ndarray, shape: Shape) -> np.ndarray:
     return (np.subtract(end, start) + sides / 2) % sides - sides / 2
 
 
-def distance(start: np.ndarray, end: np.ndarray, shape: Shape) -> np.ndarray:
-    """Return the length of the shortest way from `start` to `end`."""
-    return np.linalg.norm(offset(start, end, shape), axis=-1)
-
-
 def mean(positions: np.ndarray, shape: Shape) -> np.ndarray:
     """Return the circular mean of `positions` (n, 2)."""
     turns = 2 * np.pi / np.asarray(shape)

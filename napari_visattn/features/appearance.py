@@ -113,7 +113,7 @@ def _fitted(
 ) -> Work[tuple[Callable[[Descriptions], Views], Views]]:
     """Return the projection that suits a sample, and the sample's own views."""
     batches = yield from _described(describer, sample, lambda raw: raw, step)
-    raw = {
+    raw: Descriptions = {
         view: [np.concatenate(part) for part in zip(*(b[view] for b in batches), strict=True)]
         for view in batches[0]
     }

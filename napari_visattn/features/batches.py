@@ -51,7 +51,7 @@ def describe_each(
     describe: Callable[[np.ndarray], np.ndarray], collection: Collection, stage: str
 ) -> Work[np.ndarray]:
     """Return `describe` of every image at the working size, stacked."""
-    found = []
+    found: list[np.ndarray] = []
     batches = in_batches(
         lambda images: np.stack(list(map(describe, images))),
         lambda indices: read_images(collection, indices),

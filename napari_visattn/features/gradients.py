@@ -211,8 +211,8 @@ def _add_to_nearest(
             best[point] = max(closeness, best[point])
     sums = np.zeros((len(products), points.shape[1]), np.float32)
     counts = np.zeros((len(products), 1), np.float32)
-    for point, word in enumerate(nearest):
-        counts[word, 0] += 1
+    for point, own in enumerate(nearest):
+        counts[own, 0] += 1
         for axis in range(points.shape[1]):
-            sums[word, axis] += points[point, axis]
+            sums[own, axis] += points[point, axis]
     return sums, counts

@@ -11,6 +11,7 @@ FEWEST_CHECKS = 10
 CHECKS_A_BAND = 15
 MOST_BANDS = 4
 Z_95 = 1.96
+NOTABLE_DOUBT = 0.1
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,17 @@ class Estimate:
             f"About {self.accuracy:.0%} of the {self.unlabelled:,} predictions are right (95% "
             f"interval {self.low:.0%} to {self.high:.0%}, from {self.count} random checks)."
         )
+
+
+def doubt_about(confidence: np.ndarray) -> str:
+    """Return a warning if many of these predictions are likelier wrong than right, or nothing."""
+    doubtful = np.count_nonzero(confidence < 0.5)
+    if doubtful <= NOTABLE_DOUBT * len(confidence):
+        return ""
+    return (
+        f"{doubtful / len(confidence):.0%} of the predictions are doubtful, and may show scenes "
+        "that have no label yet."
+    )
 
 
 def estimate_accuracy(right: np.ndarray, confidence: np.ndarray, rest: np.ndarray) -> Estimate:

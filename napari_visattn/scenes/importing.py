@@ -34,8 +34,9 @@ def read_labels(path: PathLike, collection: Collection) -> pd.DataFrame:
         )
     else:
         # A typed table's "Kitchen" is its "kitchen". An export's classes are spelled as meant.
-        usual = {name.casefold(): name for name in table["label"].value_counts().index[::-1]}
-        table["label"] = [usual[name.casefold()] for name in table["label"]]
+        spellings = table["label"].value_counts().index[::-1]
+        usual = {_folded(name): name for name in spellings}
+        table["label"] = table["label"].map({name: usual[_folded(name)] for name in spellings})
     return match_labels(table, collection, str(path))
 
 
@@ -63,11 +64,17 @@ def folder_labels(collection: Collection) -> pd.DataFrame:
     files = [name for name in collection.names if "/" in name]
     if not files:
         raise VisattnError(f"{collection.path} has no sub-folders whose names could be classes.")
-    return pd.DataFrame({"file": files, "label": [f.split("/")[0] for f in files], "rater": ""})
+    # macOS keeps an accent apart from its letter, and a keyboard does not.
+    labels = [unicodedata.normalize("NFC", file.split("/")[0]) for file in files]
+    return pd.DataFrame({"file": files, "label": labels, "rater": ""})
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    return PurePosixPath(unicodedata.normalize("NFC", path).casefold().replace("\\", "/")).parts
+    return PurePosixPath(_folded(path).replace("\\", "/")).parts
 
 
 def _finder(names: Iterable[str]) -> Callable[[str], list[str]]:

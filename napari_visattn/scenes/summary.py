@@ -12,6 +12,7 @@ from PIL import Image
 from napari_visattn.pages import data_address, write_page
 from napari_visattn.progress import Progress, Work
 from napari_visattn.scenes.blurring import shareable_image
+from napari_visattn.scenes.estimate import doubt_about
 from napari_visattn.scenes.exports import image_table, intervals, refuse_own_files
 from napari_visattn.scenes.importing import PREDICTED
 from napari_visattn.scenes.labelling import Labelling, Predictions
@@ -19,6 +20,9 @@ from napari_visattn.storage import PathLike
 
 EXAMPLES = 6
 EXAMPLE_SIDE_PX = 240
+TICKS = 5
+HOUR_S = 3600
+TICK_STEPS_S = (1, 5, 15, 60, 120, 300, 900, 1800, *range(HOUR_S, 8 * HOUR_S, HOUR_S))
 
 
 def export_summary(
@@ -56,6 +60,7 @@ def export_summary(
         count=len(images),
         labelled=int(by_person.sum()),
         predictions=predictions,
+        doubt=doubt_about(images["confidence"].dropna().to_numpy()),
         scenes=sorted(scenes, key=lambda scene: -scene["share"]),
         timed=timed,
         **_course(intervals(images).dropna(), store.classes, dated=collection.dated),
@@ -88,18 +93,21 @@ def _course(runs: pd.DataFrame, colours: dict[str, str], *, dated: bool) -> dict
     midnight = runs["start"].dt.normalize()
     start_s = (runs["start"] - midnight).dt.total_seconds()
     earliest, latest = start_s.min(), (start_s + runs["duration_s"]).max()
-    span = max(latest - earliest, 1)
+    for step in TICK_STEPS_S:
+        first, span = earliest - earliest % min(step, HOUR_S), (TICKS - 1) * step
+        if first + span >= latest:
+            break
     runs = runs.assign(
-        left=100 * (start_s - earliest) / span,
+        left=100 * (start_s - first) / span,
         width=100 * runs["duration_s"] / span,
         colour=runs["label"].map(colours),
         time=runs["duration_s"].map(_spoken),
     )
-    clock = "%H:%M" if dated and span > 600 else "%H:%M:%S"
+    clock = "%H:%M" if dated and step >= 60 else "%H:%M:%S"
     return {
         "days": [
             (f"{day:%a %Y-%m-%d}" if dated else "Video", list(rows.itertuples()))
             for day, rows in runs.groupby(midnight)
         ],
-        "ticks": pd.to_datetime(np.linspace(earliest, latest, 5), unit="s").strftime(clock),
+        "ticks": pd.to_datetime(first + step * np.arange(TICKS), unit="s").strftime(clock),
     }

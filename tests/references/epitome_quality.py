@@ -1,4 +1,4 @@
-"""Measures of how well an epitome keeps places together, for `benchmarks.epitome`."""
+"""Measures of how well an epitome keeps places together."""
 
 import numpy as np
 from scipy import ndimage
@@ -9,9 +9,14 @@ from napari_visattn.epitome.layout import nearest_cells
 NEIGHBOURS = 10
 
 
+def distance(start: np.ndarray, end: np.ndarray, shape) -> np.ndarray:
+    """Return the length of the shortest way over the torus."""
+    return np.linalg.norm(torus.offset(start, end, shape), axis=-1)
+
+
 def purity(epitome, shifts: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Return, for each image, the share of its nearest mappings that show its own place."""
-    apart = torus.distance(shifts[:, None], shifts, epitome.shape)
+    apart = distance(shifts[:, None], shifts, epitome.shape)
     # Many images share a shift, and their order must not break the tie.
     apart += np.random.default_rng(0).random(apart.shape) / 2
     np.fill_diagonal(apart, np.inf)

@@ -7,7 +7,7 @@ import pytest
 
 from napari_visattn.compute.cluster import open_cluster
 from napari_visattn.compute.threads import limit_threads
-from napari_visattn.epitome import inference, learning, torus, views
+from napari_visattn.epitome import inference, learning, views
 from napari_visattn.epitome.inference import map_images
 from napari_visattn.epitome.learning import learn
 from napari_visattn.epitome.likelihoods import stel_probabilities_from
@@ -19,7 +19,7 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.features import dinov2
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
-from tests.references.epitome_quality import purity
+from tests.references.epitome_quality import distance, purity
 from tests.synthetic.scenes import crops, index_map, lifelog
 
 SMALL = EpitomeParameters(area=6, passes=3)
@@ -155,7 +155,7 @@ def test_continued_learning_takes_in_new_places_and_keeps_the_old(cpu):
         for epitome in (first, second)
     )
     assert new_after.free_energy.mean() < new_before.free_energy.mean() - 100
-    assert np.median(torus.distance(old_before.shifts, old_after.shifts, first.shape)) < 2
+    assert np.median(distance(old_before.shifts, old_after.shifts, first.shape)) < 2
     with pytest.raises(VisattnError, match="keep its kind"):
         finish(learn(new, replace(SMALL, area=9), cpu, start=first))
 

@@ -7,7 +7,6 @@ from PIL import Image
 from skimage import data
 
 from napari_visattn.api.epitomes import learn_epitome, open_epitome, save_mosaic
-from napari_visattn.epitome import torus
 from napari_visattn.epitome.forgetting import epitome_without
 from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.epitome.store import load_epitome, save_atlas
@@ -16,6 +15,7 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.media.collection import open_collection
 from napari_visattn.progress import finish
 from napari_visattn.scenes.store_location import open_store
+from tests.references.epitome_quality import distance
 from tests.synthetic.scenes import lifelog
 
 QUICK = {"area": 3, "passes": 2}
@@ -93,7 +93,7 @@ def test_the_other_images_still_map_where_they_lay(atlas, scenes, cpu):
     # Balance would draw images to the place that is empty now.
     epitome = replace(epitome, parameters=replace(epitome.parameters, balance=0))
     again = finish(map_atlas(epitome, atlas.collection, cpu))
-    moved = torus.distance(again.centres, atlas.centres, atlas.epitome.shape)[~hidden]
+    moved = distance(again.centres, atlas.centres, atlas.epitome.shape)[~hidden]
     assert np.median(moved) < 2
 
 

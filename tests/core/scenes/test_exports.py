@@ -1,6 +1,7 @@
 import base64
 import io
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,16 @@ def test_the_summary_escapes_names_and_shows_no_private_image(begun, tmp_path):
     (example,) = re.findall('base64,([^"]+)', page)
     shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(example))), float)
     assert np.argmin([np.abs(shown - begun.collection.image(i)).mean() for i in range(60)]) == 42
+
+
+def test_the_summary_s_clock_is_round_and_it_warns_of_doubtful_predictions(begun, tmp_path):
+    predictions = finish(begun.refresh())
+    for confidence, warned in ((0.9, False), (0.3, True)):
+        given = replace(predictions, confidence=np.full(60, confidence))
+        finish(export_summary(begun, tmp_path / "summary.html", given))
+        page = (tmp_path / "summary.html").read_text(encoding="utf-8")
+        assert ("100% of the predictions are doubtful" in page) == warned
+    assert re.findall(r"<span>(\d\d):00<", page) == ["09", "11", "13", "15", "17"]
 
 
 def test_no_export_replaces_the_labels_or_an_image(begun, lifelog):

@@ -58,6 +58,13 @@ def test_a_class_typed_in_another_case_is_the_same_class(tmp_path):
     assert set(labels.values()) == {"car"}
 
 
+def test_an_accent_is_the_same_however_it_is_encoded(tmp_path):
+    apart, joined = "cafe\u0301", "caf\xe9"
+    labels = read(tmp_path, f"file,label\ntop.jpg,{apart}\ncar/a.jpg,{joined}\n")
+    assert len(set(labels.values())) == 1
+    assert folder_labels(SimpleNamespace(names=[f"{apart}/a.jpg"]))["label"][0] == joined
+
+
 def test_top_level_folders_name_the_classes():
     assert folder_labels(COLLECTION)["label"].tolist() == ["car", "car", "desk"]
 
