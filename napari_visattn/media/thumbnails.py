@@ -24,6 +24,8 @@ PREVIEW_SHAPE = (48, 48)
 MEAN_FILES_PER_ENTRY = 1024
 MOST_FILES_PER_ENTRY = 4096
 IMAGES_PER_TASK = 16
+# An image that reads faster than this is mostly Python's work, which threads only slow down.
+WORTH_THREADS_S = 3e-4
 FACTS = np.dtype([("shape", "i4", 2), ("time", "M8[ms]"), ("digest", "u8"), ("checksum", "u4")])
 
 
@@ -110,10 +112,14 @@ def _read_each(
             read(row)
         return some[-1] + 1
 
-    starts = range(0, len(rows), IMAGES_PER_TASK)
-    if pictures.in_turn:
-        yield from map(read_some, starts)
-        return
+    starts = iter(range(0, len(rows), IMAGES_PER_TASK))
+    for start in starts:
+        began = time.perf_counter()
+        done = read_some(start)
+        took_s = time.perf_counter() - began
+        yield done
+        if not pictures.in_turn and took_s > WORTH_THREADS_S * IMAGES_PER_TASK:
+            break
     pool = ThreadPoolExecutor(thread_count())
     try:
         yield from pool.map(read_some, starts)

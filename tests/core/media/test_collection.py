@@ -114,10 +114,11 @@ def test_a_replaced_file_or_a_damaged_cache_is_never_stale(folder):
     assert collection.identity != before
 
 
-def test_cancelling_leaves_no_thread(folder):
+def test_cancelling_leaves_no_thread(folder, monkeypatch):
+    monkeypatch.setattr(thumbnails, "WORTH_THREADS_S", 0)
     before = set(threading.enumerate())
     work = open_collection(folder)
-    next(work), next(work)
+    next(work), next(work), next(work)
     assert set(threading.enumerate()) > before
     work.close()
     assert set(threading.enumerate()) <= before

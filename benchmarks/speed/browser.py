@@ -1,0 +1,166 @@
+"""The scenes browser in a real window. An action is timed until the window has painted."""
+
+import gc
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from statistics import median_low
+from typing import Any
+from unittest import mock
+
+import napari
+import numpy as np
+from qtpy.QtWidgets import QWidget
+
+from benchmarks.measuring import Cost, Size, Timing, measure
+from benchmarks.speed.epitome import IMAGES, decoding_s
+from benchmarks.window import painted, wait
+from tests.synthetic.lifelog_folder import write_lifelog_folder
+from visattn_plugins.scenes import files_tab, tasks
+from visattn_plugins.scenes.opening import open_scenes
+
+REPEATS = 7
+SCROLLED_FRAMES = 60
+CYCLES, CYCLED_IMAGES = 100, 60
+EXPORTS = {
+    "Labels…": "labels.csv",
+    "Intervals…": "intervals.csv",
+    "Time by day…": "time_by_day.csv",
+    "Summary page…": "summary.html",
+    "The map…": "map.png",
+    "The timeline…": "timeline.png",
+    "The epitome…": "epitome.zarr",
+}
+Row = Callable[..., Timing]
+
+
+def middle(costs: Sequence[Cost]) -> Cost:
+    return Cost(median_low(c.seconds for c in costs), max(c.peak_mb for c in costs))
+
+
+def timings(size: Size, folder: Path) -> Iterator[Timing]:
+    viewer = napari.Viewer()
+    viewer.window.resize(1366, 768)
+    gc.freeze()  # As `visattn view` does.
+    if size == "large":
+        yield from cycles(viewer, folder / "few")
+    places = write_lifelog_folder(images := folder / "images", IMAGES[size])
+    row = partial(Timing, route="viewer", input=f"{len(places):,} images")
+    opening = partial(row, floor="decoding", floor_s=decoding_s(images, list(places)))
+    dock = open_scenes(viewer, images)
+    yield from first_sitting(dock, opening, row)
+
+    space = dock.workspace
+    canvas = next(w for w in space.window().findChildren(QWidget) if w.inherits("QOpenGLWidget"))
+    redraw_s = middle([measure(canvas.repaint) for _ in range(REPEATS)]).seconds
+    acting = partial(row, floor="napari's redraw", floor_s=redraw_s)
+    yield from browsing(dock, acting)
+    yield from labelling(dock, np.array(list(places.values())), acting)
+    for text, name in EXPORTS.items():
+        with mock.patch.object(files_tab, "ask_target", return_value=folder / name):
+            cost = painted(space.files.buttons[text].click, until=lambda: dock.idle)
+        assert (folder / name).exists(), space.files.runner.problem
+        yield row(f"Export {name}", cost=cost)
+
+    del space
+    viewer.window.remove_dock_widget(dock)
+    dock = open_scenes(viewer, images)
+    yield opening("A second sitting: all images and labels", cost=measure(lambda: whole(dock)))
+    yield opening("  then the map and predictions", cost=measure(lambda: wait(lambda: dock.idle)))
+    viewer.close()
+
+
+def whole(dock: Any) -> None:
+    wait(lambda: not dock.runner.busy)
+    assert not dock.runner.problem, dock.runner.problem
+    if dock.whole_button.isVisible():
+        dock.whole_button.click()
+    wait(lambda: True)
+
+
+def first_sitting(dock: Any, opening: Row, row: Row) -> Iterator[Timing]:
+    """Times count from dropping the folder."""
+    start = time.perf_counter()
+
+    def so_far(work: Callable[[], object]) -> Cost:
+        peak_mb = measure(work).peak_mb
+        return Cost(time.perf_counter() - start, peak_mb)
+
+    def keys() -> Cost:
+        lifelog = dock.workspace.lifelog
+        if not lifelog.classes:
+            lifelog.act(partial(lifelog.store.create_class, "first"), "")
+        lifelog.select(np.array([0]), 0)
+        return middle([painted(lifelog.label_by_number, 1) for _ in range(REPEATS)])
+
+    yield opening("First pictures", cost=so_far(lambda: wait(lambda: dock.workspace)))
+    if dock.runner.busy:
+        yield row("  a label key while the rest is read", cost=keys())
+    yield opening("All images open", cost=so_far(lambda: whole(dock)))
+    yield opening("First map", cost=so_far(lambda: wait(lambda: dock.workspace.lifelog.atlases)))
+    yield row("  a label key while it is learned", cost=keys())
+    yield opening("Map and predictions ready", cost=so_far(lambda: wait(lambda: dock.idle)))
+
+
+def browsing(dock: Any, row: Row) -> Iterator[Timing]:
+    space, lifelog = dock.workspace, dock.workspace.lifelog
+    gallery, centres = space.gallery, lifelog.atlases[0].centres
+    random = np.random.default_rng(0)
+
+    def repeated(action: Callable[[int], object], **until: Any) -> Cost:
+        costs = []
+        for image in random.choice(len(centres), REPEATS).tolist():
+            costs.append(painted(action, image, **until))
+            wait(lambda: dock.idle)
+        return middle(costs)
+
+    def on_map(image: int) -> None:
+        space.map.pick(0, centres[[image]])
+
+    yield row("A click on the map", cost=repeated(on_map))
+    sharp = repeated(on_map, until=lambda: not gallery.tiles.busy)
+    yield row("  until every thumbnail is sharp", cost=sharp)
+    yield row("A click on the timeline", cost=repeated(partial(tasks.show_episode, lifelog)))
+    yield row("Show all images", cost=repeated(lambda _: lifelog.show_all()))
+    bar = gallery.verticalScrollBar()
+    for name, pixels in (("by the wheel", 60), ("end to end", bar.maximum() // SCROLLED_FRAMES)):
+        frames = [painted(bar.setValue, at * pixels) for at in range(SCROLLED_FRAMES)]
+        yield row(f"A frame of scrolling {name}", cost=middle(frames))
+
+
+def labelling(dock: Any, places: np.ndarray, row: Row) -> Iterator[Timing]:
+    lifelog, names = dock.workspace.lifelog, dock.workspace.lifelog.collection.names
+    dock.workspace.go_to("Label")
+
+    def is_fresh() -> bool:
+        return lifelog.predictions.revision == lifelog.store.revision
+
+    for amount, count in (("200", 200), ("90%", len(names) * 9 // 10)):
+        given = np.random.default_rng(0).permutation(len(names))[:count]
+        lifelog.store.import_labels((names[at], places[at], lifelog.store.rater) for at in given)
+        painted(lifelog.reload, until=lambda: is_fresh() and dock.idle)
+        tasks.show_suggestions(lifelog, 12)
+        keys, waits = [], []
+        for _ in range(3):
+            keys.append(painted(lifelog.label, str(places[lifelog.current])))
+            waits.append(measure(lambda: wait(is_fresh)))
+            wait(lambda: dock.idle)
+        yield row(f"A label key, {amount} labelled", cost=middle(keys))
+        yield row("  until the predictions follow", cost=middle(waits), floor="", floor_s=None)
+        yield row("  Undo", cost=painted(lifelog.undo))
+
+
+def cycles(viewer: Any, images: Path) -> Iterator[Timing]:
+    """Memory that leaks shows as a higher peak in the last row."""
+    write_lifelog_folder(images, CYCLED_IMAGES)
+
+    def cycle() -> None:
+        dock = open_scenes(viewer, images)
+        wait(lambda: dock.workspace and dock.workspace.lifelog.atlases)
+        viewer.window.remove_dock_widget(dock)
+
+    costs = [measure(cycle) for _ in range(CYCLES)]
+    for first in (10, CYCLES - 10):
+        feature = f"Open and close the dock, times {first + 1} to {first + 10}"
+        yield Timing(feature, "viewer", f"{CYCLED_IMAGES} images", middle(costs[first:][:10]))
