@@ -1,7 +1,8 @@
 """Timing an action in a real window, until its work is done and painted."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from statistics import median_low
 from typing import Any
 
 from qtpy.QtCore import QEvent
@@ -22,3 +23,8 @@ def wait(until: Callable[[], object]) -> None:
 
 def painted(action: Callable[..., object], *arguments: Any, until: Any = lambda: True) -> Cost:
     return measure(lambda: (action(*arguments), wait(until)))
+
+
+def middle(costs: Sequence[Cost]) -> Cost:
+    """Return the median time, with the highest memory."""
+    return Cost(median_low(c.seconds for c in costs), max(c.peak_mb for c in costs))

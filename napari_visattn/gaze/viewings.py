@@ -147,9 +147,9 @@ def choose(viewings: Sequence[Viewing], video: str, trial: str, message: str) ->
 
 def messages_with(viewing: Viewing, words: str) -> list[tuple[float, str]]:
     """Return the time and text of each message that holds these whole words, in any letter case."""
-    if (words := _folded(words)) not in viewing.log:
+    pattern = re.compile(rf"(?<![\w-]){re.escape(_folded(words))}(?![\w-])")
+    if not pattern.search(viewing.log):
         return []
-    pattern = re.compile(rf"(?<![\w-]){re.escape(words)}(?![\w-])")
     messages = zip(*(viewing.column("messages", name) for name in ("time_s", "text")), strict=True)
     return [(time_s, text) for time_s, text in messages if pattern.search(text.casefold())]
 

@@ -59,8 +59,8 @@ class AlignPage(Page):
                 self.button("Suggest offset", suggest_help, self._suggest),
                 self.button("Reset", "Clear what is set for this choice.", self._reset),
             ),
-            self.button("Use it", "Add the suggested offset.", self._use_suggestion),
             self.runner,
+            self.button("Use it", "Add the suggested offset.", self._use_suggestion, primary=True),
         )
         self._suggestion = Scope(), 0.0
         self.buttons["Use it"].hide()

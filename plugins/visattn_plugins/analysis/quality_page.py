@@ -133,26 +133,29 @@ class QualityPage(Page):
             and then.alignment(Alignment(), scope) == now.alignment(Alignment(), scope)
         }
 
+    def _scope(self, clip: str | None, observer: str | None) -> Scope:
+        return Scope(None if self.everywhere.isChecked() else clip, observer)
+
     def _exclude(self) -> None:
         setup = self.workspace.setup
         for each in self.table.selected.itertuples():
-            scope = Scope(None if self.everywhere.isChecked() else each.clip, each.subject)
-            setup = setup.excluding(scope, self.reason.text().strip() or each.flag)
+            reason = self.reason.text().strip() or each.flag
+            setup = setup.excluding(self._scope(each.clip, each.subject), reason)
         self.workspace.change("exclude recordings", setup)
 
     def _include(self) -> None:
         setup, names = self.workspace.setup, [clip.name for clip in self.workspace.study.clips]
         for each in self.table.selected.itertuples():
-            setup = setup.including(
-                Scope(None if self.everywhere.isChecked() else each.clip, each.subject), names
-            )
+            setup = setup.including(self._scope(each.clip, each.subject), names)
         self.workspace.change("include recordings", setup)
 
     def _correct(self) -> None:
-        setup = self.workspace.setup
-        for scope, change in self._corrections().items():
-            stated = self.workspace.study.clip(str(scope.clip)).stated(scope.observer)
-            setup = setup.corrected(scope, change, stated)
+        study, corrections = self.workspace.study, self._corrections()
+        setup = study.setup
+        # Several rows of one observer make one change in every clip, not one each.
+        for scope, row_scope in {self._scope(s.clip, s.observer): s for s in corrections}.items():
+            stated = study.clip(str(row_scope.clip)).stated(scope.observer)
+            setup = setup.corrected(scope, corrections[row_scope], stated)
         self.workspace.change("correct recordings", setup)
 
     def forget(self) -> None:

@@ -35,7 +35,10 @@ class Workspace(QObject):
         self._realign.setSingleShot(True)
         self._realign.setInterval(REALIGN_AFTER_MS)
         self._realign.timeout.connect(lambda: self._show(realign=True))
+        # New pictures move the slider before their clip is announced, and pages follow the slider.
+        panel.listen(session.source_changed, self._follow_session)
         panel.listen(session.clip_changed, self._follow_session)
+        panel.listen(session.clip_changed, self._announce)
         self._follow_session()
 
     @property
@@ -134,6 +137,8 @@ class Workspace(QObject):
         elif study.setup != self.setup:
             # Work that began before the last change has come back with the study of its time.
             self._realign.start()
+
+    def _announce(self) -> None:
         self.changed.emit()
 
     def _take(self, study: Study | None) -> None:

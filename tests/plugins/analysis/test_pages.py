@@ -9,6 +9,7 @@ from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.studies.agreement import score_points
 from napari_visattn.studies.editing import keep_model
 from napari_visattn.studies.setup import Scope, load_setup, setup_path
+from tests.synthetic.videos import write_video
 from tests.synthetic.watched import box, patch_pictures
 from visattn_plugins.docks import show_dock
 
@@ -166,3 +167,13 @@ def test_scores_of_a_model_fitted_on_the_clip_carry_a_warning(dock, glasses, wai
         wait()
         assert page.table.frame.nss.notna().all()
         assert ("In-sample" in page.caution.text()) == bool(seen)
+
+
+def test_another_study_opens_from_mid_video_and_mid_run(viewer, dock, glasses, wait, tmp_path):
+    draw(dock, wait, 0)
+    glasses.seek(20)
+    dock.regions.buttons["Measure"].click()
+    glasses.open(write_video(tmp_path / "other.mp4", patch_pictures(np.arange(30) / 25)))
+    wait()
+    assert (dock.workspace.clip.name, glasses.frame) == ("other", 0)
+    assert dock.regions.list.frame.empty and "regions" not in viewer.layers

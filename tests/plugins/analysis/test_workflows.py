@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from napari_visattn.studies.setup import Scope
 from napari_visattn.studies.table import read_study
 from tests.synthetic.watched import PATCH, box, patch_centre, screen_study
 from visattn_plugins.docks import show_dock
@@ -40,6 +41,12 @@ def test_a_screen_study_from_two_folders_to_a_command_that_repeats_it(
     table.opened.emit(flagged.index[1])
     wait()
     assert (session.clip.name, session.shown_gaze.observers) == ("rise", ("p5",))
+    table.select(flagged.index)
+    dock.quality.everywhere.click()
+    dock.quality.buttons["Correct"].click()
+    assert dock.workspace.setup.adjustment(Scope(None, "p5")) == {"flip_y": True}
+    dock.undo_button.click()
+    dock.quality.everywhere.click()
     table.select(flagged.index[1:])
     dock.quality.buttons["Correct"].click()
     assert not dock.quality.buttons["Correct"].isEnabled()
