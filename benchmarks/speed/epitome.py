@@ -10,7 +10,7 @@ import numpy as np
 from scipy import fft
 
 import napari_visattn as va
-from benchmarks.measuring import Size, Timing, best_of, measure, measure_command
+from benchmarks.measuring import Cost, Size, Timing, best_of, measure, measure_command
 from napari_visattn import cache
 from napari_visattn.epitome import mosaic, recurrent, regions, views
 from napari_visattn.epitome.store import save_atlas
@@ -36,21 +36,29 @@ def decoding_s(folder: Path, names: list[str]) -> float:
     return cost.each(len(sample)).seconds * len(names)
 
 
+def _cold(images: Path, *options: str | Path | int) -> Cost:
+    shutil.rmtree(cache.folder(), ignore_errors=True)
+    return measure_command("epitome", images, "--device", "cpu", *options)
+
+
+def _other_kinds(folder: Path) -> Iterator[Timing]:
+    """Time these on few images, since DINOv2 would take minutes on many."""
+    names = list(write_lifelog_folder(images := folder / "few", IMAGES["small"]))
+    floor = "decoding", decoding_s(images, names)
+    for kind in ("colour", "pim", *["deep"] * dinov2.installed()):
+        cost = _cold(images, "--kind", kind, "-o", folder / "other.zarr")
+        yield Timing(f"Learn a {kind} epitome", "command", f"{len(names)} images", cost, *floor)
+
+
 def timings(size: Size, folder: Path) -> Iterator[Timing]:
     count, images, stored = IMAGES[size], folder / "images", folder / "map.zarr"
     names = list(write_lifelog_folder(images, count))
     row, decoding = partial(Timing, input=f"{count:,} images"), decoding_s(images, names)
     floor = {"floor": "decoding", "floor_s": decoding}
 
-    def cold(*options):
-        shutil.rmtree(cache.folder(), ignore_errors=True)
-        return measure_command("epitome", images, "--device", "cpu", *options)
-
-    if size == "small":
-        for kind in ("colour", "pim", *["deep"] * dinov2.installed()):
-            cost = cold("--kind", kind, "-o", folder / "other.zarr")
-            yield row(f"Learn a {kind} epitome", "command", cost=cost, **floor)
-    cost = cold("--area", 35, "-o", stored)
+    if size == "usual":
+        yield from _other_kinds(folder)
+    cost = _cold(images, "--area", 35, "-o", stored)
     yield row("Learn a stel epitome, area 35", "command", cost=cost, **floor)
     yield row(
         "  the same run", "command", cost=cost, floor="literal EM", floor_s=yardstick_s(count)

@@ -19,6 +19,15 @@ FEW_LABELS = 200
 COPIED = 100
 
 
+def _score_space(folder: Path) -> Timing:
+    """Time the slowest of the paper's methods, at about the size of the paper's test."""
+    truth = write_lifelog_folder(images := folder / "few", IMAGES["small"])
+    given = dict(list(truth.items())[::2])
+    cost = measure(lambda: va.classify(images, given, "stel-score", device="cpu"))
+    size = f"{len(truth)} images, {len(set(given.values()))} classes"
+    return Timing("Classify by stel-score", "API", size, cost)
+
+
 def timings(size: Size, folder: Path) -> Iterator[Timing]:
     count, images, out = IMAGES[size], folder / "images", folder / "out"
     truth = pd.Series(write_lifelog_folder(images, count), name="label").rename_axis("file")
@@ -32,14 +41,8 @@ def timings(size: Size, folder: Path) -> Iterator[Timing]:
     yield row("Suggest, with nothing cached", "command", cost=cost, **floor)
     cost = measure_command("classify", images, "--labels", few, "-o", out / "classes.csv", *PLAIN)
     yield row(f"Classify from {FEW_LABELS} labels, cached", "command", cost=cost, **floor)
-    if size == "small":
-        options = "--labels", few, "--method", "stel-score", "-o", out / "classes.csv", *PLAIN
-        yield row(
-            "Classify by stel-score",
-            "command",
-            cost=measure_command("classify", images, *options),
-            **floor,
-        )
+    if size == "usual":
+        yield _score_space(folder)
 
     with va.open_labelling(images, "first", features="plain", device="cpu") as labelling:
         va.finish(labelling.compare("plain"))
