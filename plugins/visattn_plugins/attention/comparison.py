@@ -168,6 +168,8 @@ class Comparison(Fold):
             shown = self._difference if view == DIFFERENCE else read
             canvas.put_map(view, name, shown, grid, beside=view == SIDE_BY_SIDE, **style)
         self._show_right_gaze()
+        if not (selection := self._session.viewer.layers.selection):
+            selection.active = density
         if was_wide or view == SIDE_BY_SIDE:
             self._session.viewer.reset_view()
 

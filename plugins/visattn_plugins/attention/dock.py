@@ -63,7 +63,7 @@ class AttentionDock(Panel):
         self.add(self.inputs)
         self.column.insertSpacing(1, 8)
         self.add(self.model_box.choices, self.maps, self._outputs, self.export)
-        self.drops = DropCatcher(self, self.inputs.open)
+        self.drops = DropCatcher(self, session.viewer)
         self.maps.redrawn.connect(self.layers.redraw)
         self.maps.redrawn.connect(self._enable)
         self.maps.busy_changed.connect(self._enable)
@@ -118,8 +118,8 @@ class AttentionDock(Panel):
         self._turns.take(steps)
 
     def _arrange(self) -> None:
-        self.session.viewer.layers.selection.active = self.session.canvas.get("density")
         self.comparison.arrange()
+        self.session.viewer.layers.selection.active = self.session.canvas.get("density")
 
     def _show_timeline(self) -> None:
         if (source := self.session.source) is not None and len(source) > 1:

@@ -1,11 +1,12 @@
-"""Taking dropped files directly while the Attention dock is open."""
+"""Taking dropped files directly while one of our docks is open."""
 
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from napari.qt import QtViewer
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 
+from visattn_plugins.docks import show_dock
 from visattn_plugins.file_kinds import is_ours
 from visattn_plugins.widgets.panel import Panel
 
@@ -17,9 +18,9 @@ class DropCatcher(QObject):
     Alt held down it still does.
     """
 
-    def __init__(self, panel: Panel, open_files: Callable[[list[Path]], None]) -> None:
+    def __init__(self, panel: Panel, viewer: Any) -> None:
         super().__init__(panel)
-        self._panel, self._open_files = panel, open_files
+        self._panel, self._viewer = panel, viewer
         panel.setAcceptDrops(True)
         panel.installEventFilter(self)
         # Later, when the dock is in its window.
@@ -35,7 +36,7 @@ class DropCatcher(QObject):
             return False
         event.acceptProposedAction()
         if dropped:
-            self._open_files(paths)
+            show_dock(self._viewer, "Attention", raised=False).inputs.open(paths)
         return True
 
     def _claims(self, event: QEvent, paths: list[Path]) -> bool:

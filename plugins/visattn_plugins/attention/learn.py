@@ -13,6 +13,7 @@ from napari_visattn.studies.fitting import ALL_CLIPS, Climb, Fit, fit_study
 from napari_visattn.studies.fitting_settings import FitSettings
 from napari_visattn.studies.predictors import ModelPredictor
 from visattn_plugins.attention.downloads import after_download
+from visattn_plugins.attention.drops import DropCatcher
 from visattn_plugins.attention.eye_states import EyeStates
 from visattn_plugins.attention.model_box import MODEL_FILES
 from visattn_plugins.attention.recording_choice import RecordingChoice
@@ -79,9 +80,7 @@ class LearnDock(Panel):
         )
         self.table = FrameTable(most_rows=6)
         self.choices = row(
-            button(
-                "Keep", "Use the model learned from all the ticked clips.", self.keep, primary=True
-            ),
+            button("Keep", "Use the model learned from all the ticked clips.", self.keep),
             button("Save…", "Write it to a model file.", self._ask_to_save),
             button("Discard", "Forget it.", lambda: self._show(None)),
         )
@@ -93,6 +92,7 @@ class LearnDock(Panel):
             ticks.itemChanged.connect(lambda: self._describe())
         self.listen(session.clip_changed, self._list_clips)
         self.listen(session.model_changed, self._describe)
+        DropCatcher(self, session.viewer)
         self._show(None)
         self._list_clips()
 
@@ -143,7 +143,7 @@ class LearnDock(Panel):
         self.intro.say(
             f"Teach the model ({self.session.model_label}) where your observers look."
             if self.recordings.clips.names
-            else "Open a study table, or a video with its gaze, to learn from it."
+            else "Drop a study table here, or a video with its gaze, to learn from it."
         )
 
     def _climb(self, climb: Climb) -> None:
@@ -173,7 +173,7 @@ class LearnDock(Panel):
         names = [name + " *" * bool(seen) for name, seen in marked.items()]
         self.table.fill(rows.assign(name=names), COLUMNS)
         self.verdict.say(verdict(rows))
-        self.notes.say("\n".join([*[IN_SAMPLE] * bool(marked.any()), *fit.notes]), "warning")
+        self.notes.say("\n\n".join([*[IN_SAMPLE] * bool(marked.any()), *fit.notes]), "warning")
         self.runner.note.say(f"Computed on the {fit.device}", "hint")
 
     def _ask_to_save(self) -> None:

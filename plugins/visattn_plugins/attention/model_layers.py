@@ -17,7 +17,7 @@ from visattn_plugins.attention.maps_runner import MapsRunner
 from visattn_plugins.attention.session import Session
 
 MAPS = {
-    "uncertainty": ("uncertainty", "gray"),
+    "uncertainty": ("uncertainty", SECOND),
     "saliency": ("saliency", SECOND),
     "stochastic": ("stochastic saliency", SECOND),
     "density": ("gaze density", FIRST),

@@ -17,6 +17,7 @@ from napari_visattn.studies.scoring import StudyScores, score_study
 from napari_visattn.studies.scoring_settings import PAPER_BASELINES, ScoringSettings
 from napari_visattn.studies.user_maps import UserMaps
 from visattn_plugins.attention.downloads import after_download
+from visattn_plugins.attention.drops import DropCatcher
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.widgets.device import DeviceBox
 from visattn_plugins.widgets.form import ParameterForm
@@ -86,6 +87,7 @@ class ScoresDock(Panel):
         self.summary.chosen.connect(self._list_clips)
         self.by_clip.opened.connect(self.session.show_clip)
         self.listen(self.session.clip_changed, self._follow_study)
+        DropCatcher(self, self.session.viewer)
         self._show(None)
         self._follow_study()
 
@@ -133,7 +135,7 @@ class ScoresDock(Panel):
         self.intro.say(
             f"How well does each model explain the gaze on {count} clip{'s' * (count > 1)}?"
             if count
-            else "Open a study table, or a video with its gaze, to score models on it."
+            else "Drop a study table here, or a video with its gaze, to score models on it."
         )
         if self.scores is not None and (study is None or study.path != self.scores.study.path):
             self._show(None)
@@ -148,7 +150,7 @@ class ScoresDock(Panel):
         if scores is None:
             self.summary.clear()
             self.by_clip.clear()
-            for note in (self.heading, self.caution, self.problems):
+            for note in (self.heading, self.caution, self.problems, self.runner.note):
                 note.say("")
             return
         table = summary_table(scores)

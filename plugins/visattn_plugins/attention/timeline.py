@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph
-from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtCore import QEvent, QSize, Qt, Signal
 from qtpy.QtGui import QMouseEvent, QShowEvent
 from qtpy.QtWidgets import QComboBox, QDockWidget, QGraphicsItem, QLabel, QSizePolicy
 
+from napari_visattn.media.timing import frame_at
 from visattn_plugins.attention.keys import PLAY, WORST_MOMENT, bind_key
 from visattn_plugins.attention.playback import Playback
+from visattn_plugins.attention.scrubbing import Scrubber
 from visattn_plugins.attention.session import Session, session_of
 from visattn_plugins.attention.tracks import NSS, Curve, Spans
 from visattn_plugins.docks import keep_under_canvas
@@ -38,6 +40,8 @@ def _track_colour(number: int) -> str:
 
 class TimelinePlot(Plot):
     """Curves over bands, on the video's clock. A click or a drag seeks, and the wheel zooms."""
+
+    pointed_at = Signal(float)
 
     def __init__(self, session: Session, panel: Panel) -> None:
         super().__init__(session.viewer, panel)
@@ -76,7 +80,7 @@ class TimelinePlot(Plot):
             self.curves = {name: self._curve(number) for number, name in enumerate(curves)}
         self._thin_curves()
         values = np.concatenate([[0, 1], *(item.getData()[1] for item in self.curves.values())])
-        low, high = np.floor(np.nanmin(values)), np.ceil(np.nanmax(values))
+        low, high = np.nanmin(values), np.ceil(np.nanmax(values))
         band = BAND_SHARE * (high - low)
         self.setYRange(low - band * len(spans), high, padding=0.07)
         ticks = [(value, f"{value:g}") for value in (0.0, high) if curves]
@@ -84,7 +88,8 @@ class TimelinePlot(Plot):
         names = [curve.label or name for name, curve in curves.items()]
         names += self._draw_bands(spans, low, band)
         self.key = " &nbsp; ".join(
-            f"<span style='color: {_track_colour(number)}'>■</span>&nbsp;{html.escape(name)}"
+            f"<span style='color: {_track_colour(number)}'>■</span>&nbsp;"
+            + html.escape(name).replace(" ", "&nbsp;")
             for number, name in enumerate(names)
         )
 
@@ -96,7 +101,7 @@ class TimelinePlot(Plot):
         """Scrub while the left button is down."""
         if event.buttons() & Qt.MouseButton.LeftButton:
             under = self.getViewBox().mapSceneToView(self.mapToScene(event.pos()))
-            self._session.seek_time(under.x())
+            self.pointed_at.emit(under.x())
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         """Do nothing: the press was not passed on to the plot either."""
@@ -156,6 +161,7 @@ class Timeline(Panel):
         super().__init__()
         self.session = session = session_of(napari_viewer)
         self.playback = Playback(session, self)
+        self._scrubber = Scrubber(session, self)
         self.play_button = button("Play", f"Play at the video's own speed ({PLAY}).", self._toggle)
         self.play_button.setFixedWidth(60)
         self.speed = QComboBox()
@@ -166,6 +172,7 @@ class Timeline(Panel):
         self.time.setFixedWidth(self.time.fontMetrics().horizontalAdvance("0:00:00.00 "))
         self.time.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.key.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.key.setWordWrap(True)
         self.key.setTextFormat(Qt.TextFormat.RichText)
         self.worst_button = button(
             "Worst moment",
@@ -180,6 +187,7 @@ class Timeline(Panel):
         controls.layout().setStretchFactor(self.key, 1)
         self.add(controls)
         self.add(self.plot, stretch=1)
+        self.plot.pointed_at.connect(self._scrub)
         self.speed.currentIndexChanged.connect(lambda at: self.playback.set_speed(SPEEDS[at]))
         self.playback.playing_changed.connect(
             lambda playing: self.play_button.setText("Pause" if playing else "Play")
@@ -226,12 +234,16 @@ class Timeline(Panel):
         self.plot.draw()
         hint = "Open a video." if self.session.source is None else "Add gaze to score each frame."
         self.key.setText(self.plot.key or f"<span style='color: {GREY}'>{hint}</span>")
-        self.key.setToolTip(self.plot.key)
         self.worst_button.setEnabled(self._curve() is not None and self.play_button.isEnabled())
 
     def _move_cursor(self) -> None:
         self.time.setText(clock(self.session.time_s))
         self.plot.cursor_line.setValue(self.session.time_s)
+
+    def _scrub(self, time_s: float) -> None:
+        if (source := self.session.source) is not None:
+            time_s = np.clip(time_s, 0, source.times_s[-1])
+            self._scrubber.go_to(int(frame_at(source, time_s)))
 
     def _go_to_worst(self) -> None:
         curve, source = self._curve(), self.session.source
@@ -239,5 +251,6 @@ class Timeline(Panel):
             return
         self.playback.set_playing(False)
         if worst := curve.lowest(source.times_s):
-            rank = worst.index(self.session.frame) + 1 if self.session.frame in worst else 0
-            self.session.seek(worst[rank % len(worst)])
+            here = self._scrubber.heading_for
+            rank = worst.index(here) + 1 if here in worst else 0
+            self._scrubber.go_to(worst[rank % len(worst)])

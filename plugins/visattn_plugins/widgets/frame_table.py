@@ -31,6 +31,12 @@ class Column:
     format: str = ""
     editable: bool = False
 
+    @property
+    def alignment(self) -> Qt.AlignmentFlag:
+        """Numbers are on the right, and text on the left."""
+        side = Qt.AlignmentFlag.AlignRight if self.format else Qt.AlignmentFlag.AlignLeft
+        return side | Qt.AlignmentFlag.AlignVCenter
+
 
 class _Model(QAbstractTableModel):
     edited = Signal(object, str, str)
@@ -48,8 +54,8 @@ class _Model(QAbstractTableModel):
 
     def data(self, index: QModelIndex, role: int = Role.DisplayRole) -> Any:
         name, column = self.columns[index.column()]
-        if role == Role.TextAlignmentRole and column.format:
-            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        if role == Role.TextAlignmentRole:
+            return column.alignment
         if role not in (Role.DisplayRole, Role.EditRole, Role.ToolTipRole):
             return None
         value = self.frame[name].iat[index.row()]
@@ -60,6 +66,8 @@ class _Model(QAbstractTableModel):
         if along != Qt.Orientation.Horizontal or at >= len(self.columns):
             return None
         column = self.columns[at][1]
+        if role == Role.TextAlignmentRole:
+            return column.alignment
         return {Role.DisplayRole: column.title, Role.ToolTipRole: tooltip(column.help)}.get(role)
 
     def flags(self, index: QModelIndex) -> Qt.ItemFlag:

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QListWidget, QSizePolicy
 
 from visattn_plugins.widgets.text import tooltip
 
-MOST_ROWS = 7
+MOST_ROWS = 8
 # napari's themes draw an unticked box in the colour of the list.
 EMPTY_BOX = """
 QListWidget::indicator:unchecked { border: 1px solid #858c96; border-radius: 2px; margin: 1px; }
@@ -46,4 +46,13 @@ class Ticks(QListWidget):
             state = Qt.CheckState.Checked if name in ticked else Qt.CheckState.Unchecked
             self.item(row).setCheckState(state)
         self.blockSignals(False)
-        self.setFixedHeight(min(len(names), MOST_ROWS) * self.sizeHintForRow(0) + 8)
+        self.updateGeometry()
+
+    def sizeHint(self) -> QSize:
+        """Ask for whole rows."""
+        rows = min(self.count(), MOST_ROWS) * self.sizeHintForRow(0)
+        return QSize(0, rows + 2 * self.frameWidth() + 2)
+
+    def minimumSizeHint(self) -> QSize:
+        """Be no taller than a single name needs."""
+        return self.sizeHint()

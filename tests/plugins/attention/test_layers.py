@@ -58,6 +58,7 @@ def test_gaze_trails_filter_and_timeline(viewer, session, opened, settle):
     session.set_track("Notes", Spans([0.1], [0.4], ["<b>bold</b>"]))
     assert "&lt;b&gt;bold" in timeline.key.text()
     timeline.worst_button.click()
+    settle(viewer)
     assert session.frame == session.tracks["NSS"].lowest(session.source.times_s)[0]
 
 

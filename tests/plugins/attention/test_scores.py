@@ -10,7 +10,7 @@ from visattn_plugins.docks import show_dock
 
 def test_scoring_the_study_and_going_to_its_worst_clip(viewer, session, files, settle, tmp_path):
     dock = show_dock(viewer, "Scores")
-    assert dock.intro.text().startswith("Open a study")
+    assert dock.intro.text().startswith("Drop a study")
     assert not dock.score_button.isEnabled()
     session.open(files / "study.csv")
     settle(viewer)

@@ -41,7 +41,9 @@ def test_a_real_video_with_its_gaze(viewer, shared_data, settle, qtbot):
     assert [layer.name for layer in viewer.layers] == ["BQMall", *LAYERS]
     assert [x.name for x in viewer.layers if x.visible] == ["BQMall", *LAYERS[3:]]
 
-    click_timeline(qtbot, viewer, 4.0)
+    for time_s in (9.0, 1.0, 4.0):
+        click_timeline(qtbot, viewer, time_s)
+    settle(viewer)
     assert session.time_s == pytest.approx(4.0, abs=0.05)
     frame, times_s = viewer.dims.current_step[0], session.source.times_s
     assert np.array_equal(viewer.layers[0].data[frame], open_source(video).frame(frame))
