@@ -1,8 +1,6 @@
 """Scoring models against a study's gaze."""
 
 import os
-import shlex
-import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +11,7 @@ from napari_visattn.compute.device import Device
 from napari_visattn.compute.threads import limit_threads
 from napari_visattn.progress import Report, finish
 from napari_visattn.storage import PathLike
+from napari_visattn.studies.advice import command_line
 from napari_visattn.studies.predictors import predictor_of
 from napari_visattn.studies.score_files import check_output, write_scores
 from napari_visattn.studies.scoring import StudyScores, score_study
@@ -82,7 +81,7 @@ def _listed(one_or_more: Any) -> list:
 def _command(
     study: PathLike, options: Mapping[str, Sequence], settings: ScoringSettings, seed: int
 ) -> str:
-    words = ["visattn", "score", os.fspath(study)]
+    words = ["score", os.fspath(study)]
     for name, values in options.items():
         words += [word for value in values for word in (f"--{name}", str(value))]
     defaults = ScoringSettings().to_dict() | {"seed": 0}
@@ -90,4 +89,4 @@ def _command(
         if value != defaults[name]:
             option = name.replace("_", "-")
             words += [f"--no-{option}"] if value is False else [f"--{option}", str(value)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return command_line(*words)

@@ -16,7 +16,7 @@ from napari_visattn.gaze.aligned import AlignedGaze, GazePoints
 from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.media.shared_frames import SharedFrames
 from napari_visattn.media.source import Shape
-from napari_visattn.progress import Progress, Work
+from napari_visattn.progress import Progress, Work, part
 from napari_visattn.studies.agreement import frames_at_once
 from napari_visattn.studies.predictors import Baseline, Densities, Predictor, Stimulus
 from napari_visattn.studies.score_tally import ModelScores, Tally, lattice_shares, snapshot_frames
@@ -63,7 +63,7 @@ def score_clip(
     """
     backend, models, problems = choose_backend(device), {}, {}
     with closing(clip.open_source()) as source:
-        gaze = clip.gaze(source)
+        gaze = yield from part(clip.read(source), 0, 0)
         if not len(gaze):
             raise VisattnError(f"No gaze falls on {clip.path} while it is showing.")
         scores = _described(clip.name, fingerprint(source), backend, gaze)

@@ -18,7 +18,7 @@ from napari_visattn.compute.cluster import Cluster, Kept, keep_work, map_work, r
 from napari_visattn.compute.device import Device, choose_backend
 from napari_visattn.compute.threads import thread_count
 from napari_visattn.errors import VisattnError
-from napari_visattn.progress import Progress, Work, retold
+from napari_visattn.progress import Progress, Work, part, retold
 from napari_visattn.studies.clip_scoring import score_clip
 from napari_visattn.studies.fitting_settings import FitSettings
 from napari_visattn.studies.predictors import ModelPredictor
@@ -94,7 +94,8 @@ def _examples(
     model: AttentionModel, most_frames: int, device: Device, clip: Clip
 ) -> Work[ClipExamples]:
     with closing(clip.open_source()) as source:
-        if not len(gaze := clip.gaze(source)):
+        gaze = yield from part(clip.read(source), 0, 0)
+        if not len(gaze):
             raise VisattnError(f"No gaze falls on {clip.path.name}.")
         return (
             yield from gather_examples(source, gaze, model, choose_backend(device), most_frames)
