@@ -22,6 +22,8 @@ TICKS_PER_S = 360_000  # a whole number of ticks a frame at every usual rate, 24
 STILL_DURATION_S = 1.0
 SOUND_RATE_HZ = 48_000
 BT709 = 1
+# Without reordering, an MP4 file keeps uneven timing exactly, the last frame's too.
+ENCODING = {"crf": "18", "preset": "veryfast", "bf": "0"}
 
 
 @contextmanager
@@ -60,8 +62,7 @@ class _Pictures:
         self._stream = stream = output.add_stream(
             "libx264",
             Fraction(frame_rate(source)).limit_denominator(1001),
-            # Without reordering, an MP4 file keeps uneven timing exactly, the last frame's too.
-            {"crf": "18", "preset": "veryfast", "bf": "0"},
+            dict(ENCODING),
         )
         stream.height, stream.width = source.shape
         # Halved chroma, which every player reads, needs even sizes. The size matters more.
