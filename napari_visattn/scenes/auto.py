@@ -77,7 +77,8 @@ def classify(likeness: Likeness, labels: np.ndarray) -> Opinion:
         fit, scores = _fit(likeness, weights, fitted, codes, len(classes))
     scores[fitted] = fit.left_out()
     second, first = np.partition(scores, -2, axis=1)[:, -2:].T
-    known, scores = chance_of_a_known_class(scores, fit.shares), _relative(scores)
+    known = chance_of_a_known_class(scores, fit.shares, len(np.unique(groups[labelled])))
+    scores = _relative(scores)
     # A whole episode under the wrong key vouches for itself, unless it is left out as one.
     chances = softmax(sharpness * without_group, axis=1)
     overruled = (chances.max(axis=1) > SURE_ABOVE) & (chances.argmax(axis=1) != codes[judged])

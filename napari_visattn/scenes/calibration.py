@@ -8,7 +8,8 @@ from scipy.special import log_softmax
 PRIOR_WIDTH = 0.5
 # With nothing in its favour, an image is of a class that has labels about this often.
 KNOWN_WITHOUT_EVIDENCE = 0.2
-EVIDENCE_SCALE = 0.3
+# The evidence that counts for much is these, divided by the classes and by the runs of labels.
+NEEDED_BY_CLASSES, NEEDED_BY_RUNS = 0.15, 2.0
 
 
 def losses(scores: np.ndarray, labels: np.ndarray, sharpness: float) -> np.ndarray:
@@ -16,16 +17,17 @@ def losses(scores: np.ndarray, labels: np.ndarray, sharpness: float) -> np.ndarr
     return -log_softmax(sharpness * scores, axis=1)[np.arange(len(labels)), labels]
 
 
-def chance_of_a_known_class(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def chance_of_a_known_class(scores: np.ndarray, shares: np.ndarray, runs: int) -> np.ndarray:
     """Return the chance (n,) that each image's class is among those that have labels.
 
     An image that is like no labelled one scores the classes' `shares`, and the commonest would win
     outright. The evidence is how far the best score has risen from its share towards 1. The fewer
-    the classes, the more of it is needed, since more are then likely to be missing.
+    the classes and the `runs` of labels, the more is needed: more classes may then be missing.
     """
     best = scores.argmax(axis=1)
     evidence = np.maximum(scores.max(axis=1) - shares[best], 0) / (1 - shares[best])
-    return 1 - (1 - KNOWN_WITHOUT_EVIDENCE) * np.exp(-evidence * len(shares) / EVIDENCE_SCALE)
+    needed = NEEDED_BY_CLASSES / len(shares) + NEEDED_BY_RUNS / runs
+    return 1 - (1 - KNOWN_WITHOUT_EVIDENCE) * np.exp(-evidence / needed)
 
 
 def fit_sharpness(scores: np.ndarray, labels: np.ndarray, expected: float) -> float:

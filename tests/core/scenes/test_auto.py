@@ -134,7 +134,7 @@ def test_images_of_a_class_without_labels_are_not_predicted_confidently():
     for place, count in enumerate((12, 3, 3)):
         labels[np.flatnonzero(truth == place)[:count]] = place
     confidence = auto.classify(likeness_of(places), labels).confidence
-    assert np.median(confidence[truth > 2]) < 0.5
+    assert np.median(confidence[truth > 2]) < 0.4
     assert np.median(confidence[truth <= 2]) > 0.95
 
 
