@@ -2,10 +2,9 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median_low
 from typing import Any
 from unittest import mock
 
@@ -15,7 +14,7 @@ from qtpy.QtWidgets import QWidget
 
 from benchmarks.measuring import Cost, Size, Timing, measure
 from benchmarks.speed.epitome import IMAGES, decoding_s
-from benchmarks.window import painted, wait
+from benchmarks.window import middle, painted, wait
 from tests.synthetic.lifelog_folder import write_lifelog_folder
 from visattn_plugins.scenes import files_tab, tasks
 from visattn_plugins.scenes.opening import open_scenes
@@ -33,10 +32,6 @@ EXPORTS = {
     "The epitome…": "epitome.zarr",
 }
 Row = Callable[..., Timing]
-
-
-def middle(costs: Sequence[Cost]) -> Cost:
-    return Cost(median_low(c.seconds for c in costs), max(c.peak_mb for c in costs))
 
 
 def timings(size: Size, folder: Path) -> Iterator[Timing]:

@@ -20,7 +20,7 @@ FRAME_PREFIX = "frame"
 class Pictures(Protocol):
     """Images by name."""
 
-    in_turn = False
+    in_turn: bool = False
     """Whether they are best read one after the other, and not on several threads."""
 
     def image(self, name: str, shape: Shape | None) -> np.ndarray:

@@ -71,8 +71,8 @@ def _scan_run(
     """Fill in the rows of one entry of the cache, and yield how many rows in all are done."""
     rows = slice(run.start, run.stop)
     stamps = [pictures.stamp(name) for name in names[rows]]
-    key = pictures.origin and cache.key("previews", pictures.origin, stamps)
-    entry = (key and cache.load(key)) or {
+    key = None if pictures.origin is None else cache.key("previews", pictures.origin, stamps)
+    entry = (cache.load(key) if key else None) or {
         "previews": np.zeros((len(run), *PREVIEW_SHAPE, 3), np.uint8),
         "facts": np.zeros(len(run), FACTS),
     }

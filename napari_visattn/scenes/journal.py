@@ -84,7 +84,12 @@ class Journal:
         """Return whether the file holds any action, and has not joined another."""
         with self._transaction():
             any_action = self._database.execute("SELECT 1 FROM actions LIMIT 1").fetchone()
-            return any_action is not None and not self._has_joined()
+            return any_action is not None and not self.has_joined()
+
+    def has_joined(self) -> bool:
+        """Return whether another file, which is still there, has taken this one's place."""
+        joined = self.about().get("joined")
+        return joined is not None and self.path.with_name(joined).exists()
 
     def sightings(self) -> Sightings:
         """Return each form in which the file has met an image."""
@@ -208,11 +213,6 @@ class Journal:
             rater, time, title, self._aliases.from_file(changes) if self._aliases else changes
         )
 
-    def _has_joined(self) -> bool:
-        # If the file that it joined has been taken away, what it holds is again the best there is.
-        joined = self.about().get("joined")
-        return joined is not None and self.path.with_name(joined).exists()
-
     @contextmanager
     def _changing(self) -> Iterator[None]:
         """Hold the write lock on an up-to-date state, which goes back if the change fails."""
@@ -221,7 +221,7 @@ class Journal:
             before = dict(self._done)
             try:
                 with self.writing():
-                    if self._has_joined():
+                    if self.has_joined():
                         raise VisattnError(
                             "These labels have joined another folder's: open the images again."
                         )

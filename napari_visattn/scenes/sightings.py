@@ -22,9 +22,11 @@ SKETCH_SHAPE = (4, 4, 3)
 SKETCH_BATCH = 2048
 # Room for another size or JPEG quality, and none for another exposure of the same view.
 SKETCH_TOLERANCE = 4
-# A covered lens looks the same on every camera, so it shows nothing about whose image it is.
-BLANK_RANGE = 12
-PROBES = 16
+# A covered lens looks alike on every camera, and frames of one colour may even share their bytes.
+# These are the ranges of a sketch up to which such matches say nothing about whose image it is.
+DULL_RANGE, BLANK_RANGE = 12, 1
+PROBES = 5
+MOST_RETOUCHED_IN_A_ROW = 3
 UNKNOWN = -1
 
 
@@ -72,7 +74,7 @@ def belong_together(known: Sightings, rows: np.ndarray) -> bool:
     """Return whether the `rows` that were recognised are more than a few blank frames."""
     found = rows[rows != UNKNOWN]
     most = 2 * len(found) >= min(len(rows), len(known.keys)) > 0
-    return most or not _blank(known.sketches(found)).all()
+    return most or bool((_range(known.sketches(found)) > BLANK_RANGE).any())
 
 
 def admit(known: Sightings, met: Sightings) -> tuple[list[str], Sightings]:
@@ -107,7 +109,7 @@ def _copied(known: Sightings, met: Sightings, rows: np.ndarray) -> None:
     theirs = theirs[~pd.Index(known.digests[theirs]).duplicated(keep=False)]
     found = _first(met.digests[ours], known.digests[theirs])
     ours, theirs = ours[found != UNKNOWN], theirs[found[found != UNKNOWN]]
-    telling = ~_blank(known.sketches(theirs))
+    telling = _range(known.sketches(theirs)) > BLANK_RANGE
     rows[ours[telling]] = theirs[telling]
 
 
@@ -120,14 +122,23 @@ def _edited(known: Sightings, met: Sightings, rows: np.ndarray) -> None:
         ours, theirs = _unmatched(known, rows)
         ours, theirs = _paired(ours, names, theirs, known_names)
         # Cameras reuse names, so a few images say first whether these are the same pictures at all.
-        probes = np.flatnonzero(~_blank(known.sketches(theirs)))
+        probes = np.flatnonzero(_range(known.sketches(theirs)) > DULL_RANGE)
         probes = probes[:: len(probes) // PROBES + 1]
         if 2 * _alike(known, theirs[probes], met, ours[probes]).sum() > len(probes):
             alike = _alike(known, theirs, met, ours)
             rows[ours[alike]] = theirs[alike]
-        around = np.pad(np.where(rows == UNKNOWN, -2, rows), 1, constant_values=-2)
-        in_place = (around[ours] == theirs - 1) | (around[ours + 2] == theirs + 1)
+        in_place = _in_place(rows, ours, theirs)
         rows[ours[in_place]] = theirs[in_place]
+
+
+def _in_place(rows: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Return whether each pair has the same known images close by, on each side that has any."""
+    offsets = pd.Series(rows - np.arange(len(rows))).where(rows != UNKNOWN)
+    before, after = (
+        fill(limit=MOST_RETOUCHED_IN_A_ROW).to_numpy()[ours] == theirs - ours
+        for fill in (offsets.ffill, offsets.bfill)
+    )
+    return (before & after) | (before & (ours == len(rows) - 1)) | (after & (ours == 0))
 
 
 def _unmatched(known: Sightings, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -166,8 +177,8 @@ def _alike(known: Sightings, theirs: np.ndarray, met: Sightings, ours: np.ndarra
     return np.min([np.abs(each - now).max((1, 2, 3)) for each in turned], 0) <= SKETCH_TOLERANCE
 
 
-def _blank(sketches: np.ndarray) -> np.ndarray:
-    return np.ptp(sketches, (1, 2)).max(1) < BLANK_RANGE
+def _range(sketches: np.ndarray) -> np.ndarray:
+    return np.ptp(sketches, (1, 2)).max(1)
 
 
 def _sketches(collection: Collection, rows: np.ndarray) -> np.ndarray:

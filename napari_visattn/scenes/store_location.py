@@ -18,6 +18,7 @@ import platformdirs
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.collection import Collection
+from napari_visattn.media.stills import digest_of
 from napari_visattn.scenes.aliases import Aliases
 from napari_visattn.scenes.history import Box
 from napari_visattn.scenes.journal import Journal
@@ -51,16 +52,22 @@ def open_store(collection: Collection, rater: str | None = None) -> LabelStore:
     """Open the collection's label file, or start one. See `LabelStore` for the default rater."""
     met = Sightings.of(collection)
     # Two windows that open a new collection at the same moment must choose the same file.
-    name = hashlib.sha256(collection.digests[:NAMING_IMAGES].tobytes()).hexdigest()[:16]
-    path, *others = [found.path for found in _find(met)] or [stores_folder() / f"{name}.sqlite"]
-    for other in others:
-        _join(other, path)
+    files = [name.rpartition("/")[2] for name in collection.names[:NAMING_IMAGES]]
+    first = ascii((files, collection.digests[:NAMING_IMAGES].tolist()))
+    own = stores_folder() / f"{digest_of(first.encode()):016x}.sqlite"
+    path, *others = [found.path for found in _find(met)] or [own]
+    # Even if it is empty yet, a window on the first of these images may be about to write there.
+    for other in [*others, own]:
+        if other != path and other.exists():
+            _join(other, path)
     with closing(Journal(path)) as journal:
         known, keys = _admitted(journal, met)
+        about = journal.about()
         facts: dict[str, object] = {"collection": str(collection.path)}
         if collection.interval_s is not None:
-            facts["interval_s"] = max(collection.interval_s, journal.about().get("interval_s", 0))
-        journal.note(facts)
+            facts["interval_s"] = max(collection.interval_s, about.get("interval_s", 0))
+        if about | facts != about:
+            journal.note(facts)
     return LabelStore(path, rater, Aliases(collection, keys, _twins(known, met)))
 
 
@@ -77,7 +84,7 @@ def private_images(collection: Collection) -> np.ndarray:
 
 def stored_boxes(collection: Collection) -> dict[str, list[Box]]:
     """Return the boxes that people drew for blurring, by image. No file is started or changed."""
-    boxes = defaultdict(list)
+    boxes: dict[str, list[Box]] = defaultdict(list)
     for store in _stores(collection):
         for name, drawn in store.journal.state.boxes.items():
             boxes[name] += drawn
@@ -133,15 +140,17 @@ def _twins(known: Sightings, met: Sightings) -> dict[str, list[str]]:
         pd.Series(each.digests)[lambda digests: digests.duplicated()] for each in (known, met)
     )
     names: dict[int, list[str]] = {}
-    for at in np.flatnonzero(pd.Index(met.digests).isin(repeated)):
+    for at in np.flatnonzero(pd.Index(met.digests).isin(repeated)).tolist():
         names.setdefault(met.digests[at], []).append(met.names[at])
     rows = np.flatnonzero(pd.Index(known.digests).isin(np.array(list(names), np.uint64)))
-    return {known.keys[row]: names[known.digests[row]] for row in rows}
+    return {known.keys[row]: names[known.digests[row]] for row in rows.tolist()}
 
 
 def _join(path: Path, into: Path) -> None:
     """Copy everything that one file says into another, and close the first to further changes."""
     with closing(Journal(path)) as old, old.writing(), closing(Journal(into)) as new:
+        if old.has_joined():
+            return
         met = old.sightings()
         with new.writing():
             key_of = dict(zip(met.keys, _admitted(new, met)[1], strict=True))

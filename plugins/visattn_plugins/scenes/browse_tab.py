@@ -18,6 +18,7 @@ from visattn_plugins.widgets.panel import Panel, row
 from visattn_plugins.widgets.text import Note, tooltip
 
 ICON_SHAPE = (54, 72)
+NOT_YET = "They appear once the map has settled. Meanwhile you can browse and label."
 Card = tuple[Page, str, np.ndarray]
 
 
@@ -44,12 +45,17 @@ class BrowseTab(Column):
         self.draw.toggled.connect(map_view.set_drawing)
         self.cards = Thumbnails("Recurrent scenes", ICON_SHAPE, captions=True)
         self.cards.itemSelectionChanged.connect(self._open_card)
+        # As high as the cards, so that the gallery stays under the pointer when they come.
+        self._no_cards = Note(NOT_YET, "hint")
+        self._no_cards.setFixedHeight(self.cards.height())
         self.add(
             row(self.view, self.draw),
             compare,
             Note("Recurrent scenes, by time spent", "heading"),
             self.cards,
+            self._no_cards,
         )
+        self.cards.hide()
         lifelog.mapped.connect(self._list_views)
         lifelog.mapped.connect(self._follow_map)
         lifelog.privacy_changed.connect(self._find_scenes)
@@ -79,9 +85,11 @@ class BrowseTab(Column):
             self._finder.compute(lambda: _cards(atlases[0], hidden), self._show_cards)
         else:
             self._finder.cancel()
-            self._show_cards([])
+            self._show_cards([], NOT_YET)
 
-    def _show_cards(self, cards: list[Card]) -> None:
+    def _show_cards(self, cards: list[Card], otherwise: str = "No scene recurs.") -> None:
+        self.cards.setVisible(bool(cards))
+        self._no_cards.say("" if cards else otherwise, "hint")
         self.cards.clearSelection()
         self._pages = [page for page, _, _ in cards]
         self.cards.fill(

@@ -21,7 +21,7 @@ from visattn_plugins.scenes.painting import swatch
 from visattn_plugins.widgets.text import tooltip
 
 CHIP_HEIGHT = 20
-KEY_ROOM_PX = 26
+KEY_ROOM_PX = 34
 MAX_ROWS = 5
 
 

@@ -133,11 +133,17 @@ class ScenesDock(Panel):
         if isinstance(opened, ImagesMovedError):
             self.runner.fail(opened)
             self.relink.show()
-        elif self._awaits_whole and self.workspace is not None and self.workspace.in_use:
-            # Somebody who is at work on the first part chooses when to leave it.
+        elif self._awaits_whole and self._at_work(opened):
             self._open_whole = partial(self._show, opened)
         else:
             self._show(opened)
+
+    def _at_work(self, whole: "Opened") -> bool:
+        """Return whether somebody is busy with the first part, and can go on until they choose."""
+        space = self.workspace
+        # The rest may have had a label file of its own, which the first part's has now joined.
+        path = whole.labelling.store.path
+        return space is not None and space.in_use and space.lifelog.store.path == path
 
     def _show(self, opened: "Opened") -> None:
         from visattn_plugins.scenes.workspace import Workspace

@@ -198,7 +198,7 @@ class FilesTab(Column):
         labelling, predicting = self.lifelog.labelling, self.with_predictions.isChecked()
 
         def work(path: Path) -> Work[None]:
-            while predicting and self._comparing.busy:
+            while predicting and self._comparing.busy and self.lifelog.predictions is None:
                 yield Progress("Waiting for the predictions", 0, 0)
                 time.sleep(POLL_MS / 1000)
             # Predicted afresh: those on the screen may not know of the latest label yet.

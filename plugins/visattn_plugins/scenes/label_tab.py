@@ -84,6 +84,7 @@ class LabelTab(Column):
         lifelog.labels_changed.connect(self._describe)
         lifelog.predictions_changed.connect(self._describe)
         lifelog.features_changed.connect(self._change_features)
+        self.runner.cancelled.connect(self._keep_features)
         lifelog.turned.connect(self._forget_task)
         self._describe()
 
@@ -120,6 +121,12 @@ class LabelTab(Column):
         # Work on features that are no longer wanted must be replaced, even by those in use.
         if lifelog.predictions is not None and (features != self._features or self.runner.busy):
             self.runner.start(lifelog.labelling.compare(features, gpu=lifelog.on_gpu), adopt)
+
+    def _keep_features(self) -> None:
+        if self.lifelog.predictions is not None:
+            self.runner.note.say("")
+            self.lifelog.predict_with(self._features)
+            self.lifelog.said.emit(f"Predictions keep the {self._features} features.", "hint")
 
     def _once_predicted(self, task: Callable[[], object]) -> Callable[[], None]:
         def start() -> None:

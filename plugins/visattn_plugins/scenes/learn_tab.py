@@ -47,6 +47,7 @@ class LearnTab(Column):
             at=1,
         )
         self.features.changed.connect(lifelog.predict_with)
+        lifelog.features_changed.connect(self._follow_features)
         self.learn_button = button(
             "Learn", "Learn a map with these settings. A cancelled run resumes.", self.learn
         )
@@ -69,6 +70,7 @@ class LearnTab(Column):
             row(self.learn_button, self.refine_button),
             self.plot,
         )
+        self.column.addStretch()
         lifelog.mapped.connect(self._follow_map)
         self.runner.busy_changed.connect(self._follow_map)
         # What a cancelled run leaves is a map like any other.
@@ -102,6 +104,9 @@ class LearnTab(Column):
             lambda result: lifelog.set_atlas(1, result[0]),
             lambda atlas: lifelog.set_atlas(1, atlas),
         )
+
+    def _follow_features(self) -> None:
+        self.features.value = self.lifelog.features
 
     def _follow_map(self) -> None:
         atlases = self.lifelog.atlases

@@ -13,6 +13,7 @@ from napari_visattn.media.collection import Collection, open_collection
 from napari_visattn.media.relinking import ImagesMovedError
 from napari_visattn.progress import Progress, Work
 from napari_visattn.scenes.labelling import Labelling
+from napari_visattn.scenes.likeness import MOST_DEEP_UNASKED
 from napari_visattn.scenes.methods import Features
 from napari_visattn.scenes.store_location import open_store
 from visattn_plugins.scenes.sample import write_sample
@@ -20,8 +21,6 @@ from visattn_plugins.scenes.sample import write_sample
 FIRST_PART_AFTER_S = 1.5
 # About a day's images. Mapping more would take the cores from reading the rest.
 FIRST_PART_IMAGES = 3000
-# Past this, DINOv2 keeps a laptop's cores busy for longer than anyone expects unasked.
-DEEP_UNASKED_IMAGES = 2000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,5 +66,5 @@ def _with_labels(
     labelling = Labelling(collection, open_store(collection), "plain")
     # Read here, so that the window finds them ready.
     labelling.labels()
-    deep = deep and len(collection) <= DEEP_UNASKED_IMAGES and dinov2.installed()
+    deep = deep and len(collection) <= MOST_DEEP_UNASKED and dinov2.installed()
     return Opened(labelling, atlas, "auto" if deep else "plain")

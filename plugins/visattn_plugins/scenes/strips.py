@@ -8,6 +8,7 @@ from visattn_plugins.scenes.painting import MARK, class_colours
 
 MARK_HEIGHT = 3
 BAND_HEIGHT = 7
+NARROWEST_PARTED_PX = 5
 PRIVATE_GREY = 110
 UNPICKED_ALPHA = 70
 
@@ -26,9 +27,10 @@ def strip(
     if picked is not None:
         lit = day.holding(picked, edges)
         mark[:-1, lit], film[:, ~lit, 3] = MARK.getRgb(), UNPICKED_ALPHA
-    # A gap parts the episodes, unless it would be all that there is of one.
-    gaps = starts & ~np.roll(starts, -1)
-    film[:, gaps | (images < 0)] = band[:, images < 0] = 0
+    # A gap parts the episodes, but for those so narrow that the film would be mostly gaps.
+    firsts = np.flatnonzero(starts)
+    gaps = firsts[np.diff(firsts, append=len(images)) >= NARROWEST_PARTED_PX]
+    film[:, gaps] = film[:, images < 0] = band[:, images < 0] = 0
     return pixels
 
 

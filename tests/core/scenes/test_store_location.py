@@ -129,10 +129,32 @@ def test_marks_survive_turning_and_retouching(folder):
 
 
 def test_other_pictures_under_the_same_names_get_other_marks(folder):
+    with store_of(folder) as store:
+        store.set_labels({"monday/5.png": "car"})
     write_images(folder / "monday", range(6), seed=5)
     label(folder / "monday", {"1.png": "park"})
     assert marks(folder) == ({"monday/1.png": "park", "tuesday/1.png": "desk"}, set())
     write_images(folder / "monday", range(6))
+    assert marks(folder) == (MARKS[0] | {"monday/5.png": "car"}, MARKS[1])
+
+
+def test_a_pale_page_is_no_blank_frame(folder, tmp_path):
+    page = Image.new("RGB", (128, 96), "white")
+    ImageDraw.Draw(page).point([(x, 9) for x in range(9, 25)], "black")
+    write_images(tmp_path / "other", range(5), seed=3)
+    for each in folder, tmp_path / "other":
+        page.save(each / "letter.png")
+    with store_of(folder) as store:
+        store.set_private(["letter.png"])
+    assert marks(tmp_path / "other") == ({}, {"letter.png"})
+
+
+def test_a_window_on_the_first_images_cannot_label_unseen_by_the_whole(folder):
+    write_images(folder / "friday", range(8), seed=4)
+    with store_of(folder / "friday") as window:
+        store_of(folder).close()
+        with pytest.raises(VisattnError, match="open the images again"):
+            window.set_private(["0.png"])
     assert marks(folder) == MARKS
 
 

@@ -259,6 +259,9 @@ def test_labelling_goes_on_while_dinov2_works_and_the_rater_is_remembered(
     user.click(user.space.label.tasks["Suggest"])
     user.press("12")
     user.wait(lambda: (user.lifelog.predicted >= 0).any())
+    user.click(user.space.label.runner.cancel_button)
+    assert (user.space.learn.features.value, user.space.label.runner.busy) == ("plain", False)
+    user.space.learn.features.value = "auto"
     go_on.set()
     user.wait()
     assert "It got this far." in user.lifelog.predictions.method
