@@ -8,7 +8,8 @@ import numpy as np
 
 from napari_visattn.media.decoding import Decoder
 
-MAX_IDLE = 2
+MOST_KEPT = 2
+"""No more are opened while one is idle. A decoder of 4K holds over 100 MB."""
 
 
 class DecoderPool:
@@ -17,7 +18,7 @@ class DecoderPool:
     def __init__(self, open_decoder: Callable[[], Decoder]) -> None:
         self._open_decoder = open_decoder
         self._idle: list[Decoder] = []
-        self._closings = 0
+        self._loans = self._closings = 0
         self._lock = threading.Lock()
 
     @contextmanager
@@ -29,20 +30,23 @@ class DecoderPool:
             decoder = min(suitable, key=lambda decoder: decoder.distance(slot), default=None)
             # Readers that take turns in different places should not drag one decoder to and fro.
             is_far = decoder is not None and decoder.distance(slot) == np.inf
-            if is_far and len(self._idle) < MAX_IDLE:
+            if is_far and len(self._idle) + self._loans < MOST_KEPT:
                 decoder = None
             if decoder is not None:
                 self._idle.remove(decoder)
-        decoder = decoder or self._open_decoder()
-        spare: Decoder | None = decoder
+            self._loans += 1
+        spare = decoder
         try:
+            spare = decoder = decoder or self._open_decoder()
             with suppress(GeneratorExit):  # stopping early leaves the decoder sound
                 yield decoder
             with self._lock:
                 if closings == self._closings:
                     self._idle.append(decoder)
-                    spare = self._idle.pop(0) if len(self._idle) > MAX_IDLE else None
+                    spare = self._idle.pop(0) if len(self._idle) > MOST_KEPT else None
         finally:
+            with self._lock:
+                self._loans -= 1
             if spare is not None:
                 spare.close()
 

@@ -21,7 +21,7 @@ from napari_visattn.media.playhead import Playhead
 from napari_visattn.media.source import Shape
 from napari_visattn.storage import PathLike
 
-RECENT_BYTES = 160 << 20
+RECENT_BYTES = 128 << 20
 MAX_DECODER_THREADS = 4  # each holds frames of its own, and more add little
 PIXELS_A_THREAD = 350_000  # smaller frames decode faster than threads can hand them on
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -99,17 +100,16 @@ def _show(fill: Callable[[Any], None], screenshot: PathLike | None) -> Path | No
     viewer = napari.Viewer(title="napari-visattn")
     if screenshot is None:
         _make_room(viewer)
-        fill(viewer)
-        # Keeps the libraries' million objects out of every collection, which would stall playback.
-        gc.freeze()
+    else:
+        viewer.window.resize(*SCREENSHOT_SIZE)
+    fill(viewer)
+    # Keeps the libraries' million objects out of every collection, which would stall playback.
+    gc.freeze()
+    if screenshot is None:
         napari.run()
         return None
-    try:
-        viewer.window.resize(*SCREENSHOT_SIZE)
-        fill(viewer)
+    with closing(viewer):
         photograph(viewer, screenshot)
-    finally:
-        viewer.close()
     return Path(screenshot)
 
 

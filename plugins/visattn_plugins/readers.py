@@ -95,11 +95,11 @@ def sample_layers() -> LayerData:
 def _video_layer(path: Path, viewer: Any, study: Any = None) -> LayerData:
     from napari_visattn.media.opening import open_source
     from visattn_plugins.attention.canvas import picture_options
-    from visattn_plugins.attention.stacks import Frames
+    from visattn_plugins.attention.stacks import picture_data
 
-    frames = Frames(open_source(path.absolute()))
+    source = open_source(path.absolute())
     if viewer is not None:
         from visattn_plugins.attention.session import session_of
 
-        session_of(viewer).expect(frames, path.absolute(), study)
-    return [(frames, picture_options(frames.source), "image")]
+        session_of(viewer).expect(source, path.absolute(), study)
+    return [(picture_data(source), picture_options(source), "image")]

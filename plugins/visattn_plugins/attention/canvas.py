@@ -8,7 +8,7 @@ import numpy as np
 from napari.utils.notifications import show_info
 
 from napari_visattn.media.source import FrameSource, Shape
-from visattn_plugins.attention.stacks import Frames, Stack
+from visattn_plugins.attention.stacks import Stack, levels_of, picture_data, shows
 
 PICTURE = "picture"
 AXES = ("frame", "y", "x")
@@ -18,7 +18,7 @@ GAP = 0.02
 
 
 def picture_options(source: FrameSource) -> dict[str, Any]:
-    """Return the keywords for an image layer of a source's `Frames`."""
+    """Return the keywords for an image layer of a source's `picture_data`."""
     aspect = float(getattr(source, "pixel_aspect", 1))
     return {
         "name": source.name,
@@ -39,6 +39,12 @@ def placement_of(picture: napari.layers.Image) -> np.ndarray:
     matrix = np.eye(4)
     matrix[3 - picture.ndim : 3, 3 - picture.ndim :] = np.column_stack([*(ends - origin), origin])
     return matrix
+
+
+def _already_has(layer: napari.layers.Layer, name: str, value: Any) -> bool:
+    """napari lays out every layer again for each setting, even one that changes nothing."""
+    current = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
+    return np.array_equal(current, value)
 
 
 class Canvas:
@@ -71,24 +77,21 @@ class Canvas:
         """Make `layer` the picture, or else a layer of our own that shows `source`."""
         self._size = (len(source), *source.shape)
         if layer is None:
-            options = picture_options(source)
-            layer = self.put(PICTURE, napari.layers.Image, Frames(source), options)
+            layer = self.put_picture(PICTURE, source)
         elif layer is not self.get(PICTURE):
             self.remove(PICTURE)
-            if isinstance(layer.data, Frames):
-                self._own[PICTURE], layer.data.first_only = layer, self._shows_all_frames
+            if shows(layer, source):
+                self._own[PICTURE] = layer
+                self._guard(levels_of(layer))
         self._keep_frames_on_slider()
         self.picture, self.placement = layer, placement_of(layer)
-        others = [at for at, each in enumerate(self._list) if self.owns(each) and each is not layer]
-        if others and others[0] < self._list.index(layer):
-            self._list.move(self._list.index(layer), others[0])
+        self._keep_under_maps(layer)
 
     def put(
         self, key: str, kind: type, data: Any, options: dict[str, Any], **style: Any
     ) -> napari.layers.Layer:
         """Show `data` with `options`. `style` applies only if the layer has to be made."""
-        if isinstance(data, Stack):
-            data.first_only = self._shows_all_frames
+        self._guard(data if isinstance(data, list) else [data])
         if (layer := self.get(key)) is None:
             layer = self._own[key] = kind(data, **options, **style)
             marks = [
@@ -103,9 +106,20 @@ class Canvas:
                 self._list.selection.active = selected
         else:
             layer.data = data
+            if not layer.visible:
+                layer.scale = layer.scale  # Else a hidden layer keeps its old extent.
             for name, value in options.items():
-                if name not in SET_ONCE:
+                if name not in SET_ONCE and not _already_has(layer, name, value):
                     setattr(layer, name, value)
+        return layer
+
+    def put_picture(self, key: str, source: FrameSource, **options: Any) -> napari.layers.Image:
+        """Show a source's frames."""
+        data, layer = picture_data(source), self.get(key)
+        if layer is not None and (layer.multiscale or isinstance(data, list)):
+            self.remove(key)  # A layer cannot become a pyramid, or stop being one.
+        layer = self.put(key, napari.layers.Image, data, picture_options(source) | options)
+        self._keep_under_maps(layer)
         return layer
 
     def put_map(
@@ -161,6 +175,19 @@ class Canvas:
     def slide_to(self, frame: int) -> None:
         """Move napari's slider to one of the picture's frames."""
         self._dims.set_point(self._dims.ndim - 3, self.placement[0] @ (frame, 0, 0, 1))
+
+    def _keep_under_maps(self, picture: napari.layers.Image) -> None:
+        pictures = picture, self.picture
+        maps = [
+            at for at, each in enumerate(self._list) if self.owns(each) and each not in pictures
+        ]
+        if maps and maps[0] < self._list.index(picture):
+            self._list.move(self._list.index(picture), maps[0])
+
+    def _guard(self, arrays: list[Any]) -> None:
+        for array in arrays:
+            if isinstance(array, Stack):
+                array.first_only = self._shows_all_frames
 
     def _shows_all_frames(self) -> bool:
         return PICTURE in self._own and self._dims.ndim - 3 in self._dims.displayed

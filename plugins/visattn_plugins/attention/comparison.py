@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-import napari.layers
 import numpy as np
 from qtpy.QtWidgets import QComboBox, QFileDialog
 
@@ -23,13 +22,11 @@ from napari_visattn.studies.predictors import (
 )
 from napari_visattn.studies.scoring_settings import BASELINES, CEILING
 from napari_visattn.studies.user_maps import UserMaps
-from visattn_plugins.attention.canvas import picture_options
 from visattn_plugins.attention.colours import SECOND, density_style, diverging
 from visattn_plugins.attention.gaze_layers import GazeLayers
 from visattn_plugins.attention.maps_runner import MapsRunner, Plan
 from visattn_plugins.attention.model_box import MODEL_FILES
 from visattn_plugins.attention.session import Session
-from visattn_plugins.attention.stacks import Frames
 from visattn_plugins.attention.tracks import NSS
 from visattn_plugins.widgets.form import Fields
 from visattn_plugins.widgets.panel import Fold, Panel
@@ -157,9 +154,8 @@ class Comparison(Fold):
             self.key.say(KEYS[view].format(name), "hint")
             read, style = partial(self._on_grid, self.maps), density_style()
             if view == SIDE_BY_SIDE:
-                options = picture_options(source) | {"name": f"{source.name} (right)"}
-                options["affine"] = canvas.place(beside=True)
-                canvas.put(RIGHT_PICTURE, napari.layers.Image, Frames(source), options)
+                title, place = f"{source.name} (right)", canvas.place(beside=True)
+                canvas.put_picture(RIGHT_PICTURE, source, name=title, affine=place)
             elif view == ON_TOP:
                 style = density_style(SECOND)
             else:

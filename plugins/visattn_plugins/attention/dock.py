@@ -10,7 +10,6 @@ from napari_visattn.attention.live_model import ModelStages, stored_stage
 from napari_visattn.compute.device import choose_backend
 from napari_visattn.media.timing import frame_rate
 from visattn_plugins.attention.comparison import Comparison
-from visattn_plugins.attention.drops import DropCatcher
 from visattn_plugins.attention.inputs import Inputs
 from visattn_plugins.attention.keys import NEXT_CLIP, PREVIOUS_CLIP, bind_key
 from visattn_plugins.attention.map_export import MapExport
@@ -21,6 +20,7 @@ from visattn_plugins.attention.observers import Observers
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.attention.tracks import NSS
 from visattn_plugins.docks import is_open, show_dock
+from visattn_plugins.drops import DropCatcher
 from visattn_plugins.widgets.panel import Panel, button, row
 from visattn_plugins.widgets.text import tooltip
 from visattn_plugins.widgets.turns import Turns

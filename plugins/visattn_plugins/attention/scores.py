@@ -17,8 +17,8 @@ from napari_visattn.studies.scoring import StudyScores, score_study
 from napari_visattn.studies.scoring_settings import PAPER_BASELINES, ScoringSettings
 from napari_visattn.studies.user_maps import UserMaps
 from visattn_plugins.attention.downloads import after_download
-from visattn_plugins.attention.drops import DropCatcher
 from visattn_plugins.attention.session import session_of
+from visattn_plugins.drops import DropCatcher
 from visattn_plugins.widgets.device import DeviceBox
 from visattn_plugins.widgets.form import ParameterForm
 from visattn_plugins.widgets.frame_table import Column, FrameTable

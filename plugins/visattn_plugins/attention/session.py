@@ -26,11 +26,11 @@ from visattn_plugins.attention import opening
 from visattn_plugins.attention.canvas import Canvas
 from visattn_plugins.attention.gaze_layers import GazeLayers
 from visattn_plugins.attention.opening import Opened
-from visattn_plugins.attention.stacks import Frames
+from visattn_plugins.attention.stacks import is_very_large, levels_of, shows
 from visattn_plugins.attention.tracks import Spans, Track
 from visattn_plugins.docks import show_dock
 from visattn_plugins.file_kinds import kind_of
-from visattn_plugins.memory import release_freed_memory
+from visattn_plugins.memory import keep_frames_off_heaps, release_freed_memory
 
 _sessions: "weakref.WeakKeyDictionary[Any, Session]" = weakref.WeakKeyDictionary()
 
@@ -137,22 +137,23 @@ class Session:
 
     def open_layer(self, layer: Any, frame_rate: float = DEFAULT_FRAME_RATE) -> None:
         """Take an image layer that is in the viewer as the pictures."""
-        data = layer.data[0] if layer.multiscale else layer.data
         limits = tuple(layer.contrast_limits)
-        source = ArraySource(data, frame_rate, layer.name, rgb=layer.rgb, limits=limits)
+        source = ArraySource(
+            levels_of(layer)[0], frame_rate, layer.name, rgb=layer.rgb, limits=limits
+        )
         again = self.opened is not None and self.canvas.picture is layer
         files = self.opened.gaze_files if self.opened and again else self.waiting_gaze
         self._realign(Opened(source, layer=layer, gaze_files=files))
 
-    def expect(self, frames: Frames, path: Path, study: Study | None) -> None:
+    def expect(self, source: FrameSource, path: Path, study: Study | None) -> None:
         """Take the layer that napari is about to make of a video, from one of our readers."""
         study = study or study_of(path, self._gaze_for(path))
         inserted = self.viewer.layers.events.inserted
 
         def adopt(event: Any) -> None:
             inserted.disconnect(adopt)
-            if event.value.data is frames:
-                opened = opening.of_clip(frames.source, study, study.clips[0])
+            if shows(event.value, source):
+                opened = opening.of_clip(source, study, study.clips[0])
                 self._realign(replace(opened, layer=event.value))
 
         inserted.connect(adopt, position="last")
@@ -284,6 +285,7 @@ class Session:
     def _swap_pictures(self, opened: Opened | None) -> None:
         self.opened, self.shown_gaze, self.frame = None, None, 0
         self.tracks.clear()
+        keep_frames_off_heaps(opened is not None and is_very_large(opened.source))
         self._gaze_layers.show(None, None, 0)
         if opened is None:
             self.canvas.clear()

@@ -8,7 +8,10 @@ import numpy as np
 from napari.utils.notifications import show_warning
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.media.source import FrameSource
+from napari_visattn.media.resampling import resample
+from napari_visattn.media.source import FrameSource, Shape
+
+LONGEST_PLAIN_SIDE = 2048
 
 
 class Stack:
@@ -45,18 +48,47 @@ class Stack:
 
 
 class Frames(Stack):
-    """A source's pictures. One that cannot be read is grey, and the first such is reported."""
+    """A source's pictures at `shape`. Unreadable ones are grey, and the first is reported."""
 
-    def __init__(self, source: FrameSource) -> None:
-        super().__init__(self._frame, (len(source), *source.shape, 3), np.uint8)
-        self.source = source
+    def __init__(self, source: FrameSource, shape: Shape) -> None:
+        super().__init__(self._frame, (len(source), *shape, 3), np.uint8)
+        self.source, self._shape = source, shape
         self._warned = False
 
     def _frame(self, index: int) -> np.ndarray:
         try:
-            return self.source.frame(index)
+            return resample(self.source.frame(index), self._shape)
         except VisattnError as error:
             if not self._warned:
                 self._warned = True
                 show_warning(str(error))
             return np.full(self.shape[1:], 128, np.uint8)
+
+
+def is_very_large(source: FrameSource) -> bool:
+    """Return whether the frames are much larger than a canvas."""
+    return max(source.shape) > LONGEST_PLAIN_SIDE
+
+
+def picture_data(source: FrameSource) -> Frames | list[Frames]:
+    """Return a layer's data for a source. Of a very large picture napari gets a pyramid.
+
+    It then draws only what the zoom needs, where whole 4K frames would cost it 200 MB a layer.
+    """
+    shapes = [source.shape]
+    while is_very_large(source) and max(shapes[-1]) > LONGEST_PLAIN_SIDE // 2:
+        height, width = shapes[-1]
+        shapes.append((-(-height // 2), -(-width // 2)))
+    levels = [Frames(source, shape) for shape in shapes]
+    return levels if len(levels) > 1 else levels[0]
+
+
+def levels_of(layer: Any) -> list[Any]:
+    """Return a layer's arrays, the finest first."""
+    return list(layer.data) if layer.multiscale else [layer.data]
+
+
+def shows(layer: Any, source: FrameSource) -> bool:
+    """Return whether a layer holds the `picture_data` of a source."""
+    finest = levels_of(layer)[0]
+    return isinstance(finest, Frames) and finest.source is source

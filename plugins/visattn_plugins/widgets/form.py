@@ -18,7 +18,7 @@ from visattn_plugins.widgets.text import Note, tooltip
 
 P = TypeVar("P", bound=Parameters)
 LARGEST = 10**9
-UNIT_ENDINGS = ("_s", "_ms", "_px", "_deg", "_hz")
+UNIT_ENDINGS = ("_s", "_ms", "_px", "_cm", "_deg", "_hz")
 LONGEST_SUFFIX = 3
 
 

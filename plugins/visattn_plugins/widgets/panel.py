@@ -61,6 +61,7 @@ class Panel(QScrollArea):
         if event.type() == QEvent.Type.ParentChange:
             if (dock := self.parent()) is None:
                 self._closing.close()
+                self.deleteLater()
             elif isinstance(dock, QDockWidget):
                 # Tabs have no room for the plugin's name.
                 dock.setWindowTitle(dock.windowTitle().removesuffix(f" ({PLUGIN})"))

@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QMenu
 
 from napari_visattn.attention.pipeline import predict
 from napari_visattn.media.opening import open_source
+from tests.synthetic.videos import write_video
 from visattn_plugins.attention.keys import KEYS, PLAY
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.docks import close_dock, show_dock
@@ -120,3 +121,30 @@ def test_keys_play_and_step_through_clips(viewer, session, opened, settle, qtbot
     assert session.clip.name == opened.inputs.clips.clips.currentText() == "three"
     close_dock(viewer, "Timeline")
     assert KeyBinding.from_str(PLAY) not in viewer.keymap
+
+
+def test_a_very_large_picture_is_a_pyramid_with_gaze_in_place(
+    viewer, session, files, tmp_path, settle
+):
+    pictures = np.zeros((3, 600, 2200, 3), np.uint8)
+    pictures[2, 80:120, 1780:1820, 1] = 255
+    (gaze := tmp_path / "wide.csv").write_text("time_s,x,y\n0.09,1800,100\n")
+    viewer.open([write_video(tmp_path / "wide.mp4", pictures), gaze], plugin="napari-visattn")
+    settle(viewer)
+    picture, points = viewer.layers[0], viewer.layers["gaze"]
+    session.seek(2)
+    viewer.layers["gaze density"].visible = False
+
+    def centre(found):
+        return np.argwhere(found).mean(axis=0)
+
+    with_gaze, points.visible = viewer.screenshot(flash=False), False
+    without = viewer.screenshot(flash=False)
+    assert picture.data_level > 0
+    dot, square = (with_gaze != without).any(axis=-1), without[..., 1] > 128
+    assert centre(dot) == pytest.approx(centre(square), abs=1)
+
+    for video in files / "one.mp4", tmp_path / "wide.mp4":
+        session.open(video)
+        settle(viewer)
+        assert [layer.name for layer in viewer.layers] == [video.stem, *LAYERS]

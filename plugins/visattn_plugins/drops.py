@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from napari.qt import QtViewer
+from napari.utils.notifications import show_error
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 
-from visattn_plugins.docks import show_dock
+from napari_visattn.errors import VisattnError
 from visattn_plugins.file_kinds import is_ours
+from visattn_plugins.readers import open_paths
 from visattn_plugins.widgets.panel import Panel
 
 
@@ -15,12 +17,12 @@ class DropCatcher(QObject):
     """Takes any file dropped on the dock, and videos and gaze dropped on the canvas.
 
     napari would ask which plugin to use, since its own reader also lists videos and tables. With
-    Alt held down it still does.
+    Alt held down it still does. With `image_folders`, the canvas gives up those too.
     """
 
-    def __init__(self, panel: Panel, viewer: Any) -> None:
+    def __init__(self, panel: Panel, viewer: Any, *, image_folders: bool = False) -> None:
         super().__init__(panel)
-        self._panel, self._viewer = panel, viewer
+        self._panel, self._viewer, self._image_folders = panel, viewer, image_folders
         panel.setAcceptDrops(True)
         panel.installEventFilter(self)
         # Later, when the dock is in its window.
@@ -36,12 +38,16 @@ class DropCatcher(QObject):
             return False
         event.acceptProposedAction()
         if dropped:
-            show_dock(self._viewer, "Attention", raised=False).inputs.open(paths)
+            try:
+                open_paths(self._viewer, paths)
+            except VisattnError as error:
+                show_error(str(error))
         return True
 
     def _claims(self, event: QEvent, paths: list[Path]) -> bool:
         choosing = event.modifiers() & Qt.KeyboardModifier.AltModifier
-        return not choosing and self._panel.parent() is not None and any(map(is_ours, paths))
+        wanted = any(is_ours(path) or (self._image_folders and path.is_dir()) for path in paths)
+        return wanted and not choosing and self._panel.parent() is not None
 
     def _watch_canvas(self) -> None:
         for canvas in self._panel.window().findChildren(QtViewer):
