@@ -115,8 +115,10 @@ class Checker:
             return None
         path = np.concatenate([self._paths[name] for name in observers], axis=1)
         now, steps, floor = path[self._during], np.arange(self._steps), np.log2(STRAY_SHARE)
-        # Gaze that is moved outside the video meets the map of no time in particular, kept last.
-        bits = _bits(np.concatenate([reference, reference.mean(0, keepdims=True)]))
+        # Gaze that is moved outside the video scores as at any wrong time, in a last map. The mean
+        # density would be kinder than that, and would reward pushing stray gaze out of the video.
+        bits = _bits(reference)
+        bits = np.concatenate([bits, bits.mean(0, keepdims=True)])
         before = _read(bits, steps, now, floor)
         if not (samples := int(np.isfinite(before).sum())):
             return None

@@ -90,7 +90,9 @@ def split(recording: Recording) -> list[Viewing]:
     columns = ["time_s", "x", "y", *["duration_s"] * recording.holds_fixations]
     values = table[columns].to_numpy(np.float64).T
     lesser = {name: getattr(recording, name) for name in COLUMNS}
-    lesser_rows = {name: t.groupby(keys).indices if len(t) else {} for name, t in lesser.items()}
+    lesser_rows: dict[str, dict] = {
+        name: t.groupby(keys).indices if len(t) else {} for name, t in lesser.items()
+    }
     bare = replace(
         recording,
         samples=table.iloc[:0].copy(),

@@ -27,7 +27,7 @@ MOST_SCANPATHS = 12
 
 def save(figure: Figure, path: Path) -> None:
     """Write a figure in the format that the suffix names."""
-    options = {"pil_kwargs": {"compress_level": 1}} if path.suffix == ".png" else {}
+    options: dict[str, Any] = {"pil_kwargs": {"compress_level": 1}} if path.suffix == ".png" else {}
     with replacing(path) as draft:
         figure.savefig(draft, dpi=150, **options)
 

@@ -241,7 +241,7 @@ class Study:
                 continue
             try:
                 with closing(clip.open_source()) as source:
-                    gaze = replace(clip, rows=(row,)).gaze(source)
+                    gaze = replace(clip, rows=(row,)).gaze(source, with_excluded=True)
             except VisattnError as error:
                 return f"Not aligned yet. {error}"
             return f"{row.gaze.name} on {clip.name}: {gaze.summary()}"

@@ -19,6 +19,7 @@ from visattn_plugins.analysis.workspace import Workspace
 from visattn_plugins.attention.clip_chooser import ClipChooser
 from visattn_plugins.attention.session import session_of
 from visattn_plugins.docks import show_dock
+from visattn_plugins.drops import DropCatcher
 from visattn_plugins.widgets.panel import Panel, button, row
 from visattn_plugins.widgets.text import Note, tooltip
 
@@ -50,6 +51,7 @@ class AnalysisDock(Panel):
             primary=True,
         )
         self.add(self.top, self.note, self.build_button, *self.pages)
+        DropCatcher(self, session.viewer)
         self._awaited: tuple[str, str] | None = None
         for page in self.pages:
             page.header.toggled.connect(partial(self._close_others, page))

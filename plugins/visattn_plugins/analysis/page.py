@@ -65,6 +65,8 @@ class Page(Fold):
         """The gaze on screen."""
         if self.session.gaze is None:
             raise VisattnError(self.session.gaze_problem or "Drop a gaze file on the window first.")
+        if not self.session.gaze.observers:
+            raise VisattnError("Every recording of this clip is excluded: see Check quality.")
         return self.session.gaze
 
     def expectation(self) -> Expectation:

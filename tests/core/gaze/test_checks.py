@@ -54,6 +54,16 @@ def test_a_good_recording_is_left_alone():
     assert found is None and agreement > 5
 
 
+def test_gaze_that_ignores_the_video_is_not_taken_for_late():
+    short, pooled = blank(75, (120, 240)), []
+    for seed in range(30):
+        own = np.random.default_rng(seed).permutation(TARGETS[6:12]).repeat(25, axis=0)
+        stray = trace("x", np.arange(150) * 0.02, *own.T)
+        gaze = gaze_on(short, *(watcher("o" * n) for n in range(1, 6)), stray)
+        pooled.append(Checker(gaze, gaze.observers, None).check("x")[1])
+    assert not sum(pooled[1:], pooled[0]).best("offset").convincing
+
+
 def test_the_model_shows_a_delay_that_everyone_shares():
     gaze = gaze_on(SOURCE, watcher("a", -0.4), watcher("bb", -0.4))
     y, x = np.mgrid[:120, :240]

@@ -177,3 +177,11 @@ def test_another_study_opens_from_mid_video_and_mid_run(viewer, dock, glasses, w
     wait()
     assert (dock.workspace.clip.name, glasses.frame) == ("other", 0)
     assert dock.regions.list.frame.empty and "regions" not in viewer.layers
+
+
+def test_measuring_with_everyone_excluded_says_so(dock, glasses, wait):
+    draw(dock, wait, 0)
+    dock.workspace.change("exclude", dock.workspace.setup.excluding(Scope(), "asleep"))
+    wait()
+    dock.regions.buttons["Measure"].click()
+    assert "is excluded" in dock.regions.runner.note.text()
