@@ -14,6 +14,7 @@ from napari_visattn.media.collection import DEFAULT_INTERVAL_S
 from napari_visattn.media.relinking import ImagesMovedError
 from napari_visattn.progress import Work
 from napari_visattn.storage import PathLike
+from visattn_plugins.drops import DropCatcher
 from visattn_plugins.scenes.dialogs import ask_file, ask_folder
 from visattn_plugins.scenes.layout import Column, Line, add_actions, menu_button
 from visattn_plugins.scenes.page import counted
@@ -42,6 +43,7 @@ class ScenesDock(Panel):
         self._stored: Path | None = None
         self._open_whole: Callable[[], object] = lambda: None
         self._awaits_whole = False
+        self.drops = DropCatcher(self, self.viewer, image_folders=True)
         self.runner = Runner(self)
         self.runner.busy_changed.connect(self._follow_opening)
         self.title = Line("heading")

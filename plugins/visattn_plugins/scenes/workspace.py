@@ -116,7 +116,6 @@ class Workspace(Panel):
         if self.days.parent() is not None:
             self.viewer.window.remove_dock_widget(self.days)
         self.days.deleteLater()
-        self.deleteLater()
 
     def _show_timeline(self) -> None:
         if self.days.parent() is None:

@@ -41,8 +41,7 @@ def empty(viewer, monkeypatch, _kept_cache):
     driver = Driver(viewer, dock)
     yield driver
     vars(driver).clear()
-    if dock.parent() is not None:
-        viewer.window.remove_dock_widget(dock)
+    viewer.window.remove_dock_widget("all")
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("visattn")]
 
 

@@ -1,10 +1,13 @@
 import shutil
 
 import numpy as np
+from napari.qt import QtViewer
 from PIL import Image
-from qtpy.QtCore import QPoint, Qt
+from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from qtpy.QtGui import QDropEvent
 
 from napari_visattn.epitome import torus
+from visattn_plugins.docks import show_dock
 from visattn_plugins.scenes import views
 from visattn_plugins.scenes.picture import PictureWindow
 
@@ -126,3 +129,13 @@ def test_a_stored_epitome_asks_for_images_that_moved(empty, folder, answer, tmp_
     assert user.lifelog.collection.path == moved
     assert np.array_equal(user.lifelog.atlases[0].centres, centres)
     assert len(user.viewer.layers) == 4
+
+
+def test_a_folder_dropped_on_the_canvas_opens_with_no_question(viewer, folder):
+    dock, mime = show_dock(viewer, "Scenes"), QMimeData()
+    mime.setUrls([QUrl.fromLocalFile(str(min(folder.iterdir())))])
+    held = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    drop = QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, mime, *held)
+    assert dock.drops.eventFilter(dock.window().findChild(QtViewer), drop)
+    assert dock.runner.busy
+    assert len(viewer.window.dock_widgets) == 1
