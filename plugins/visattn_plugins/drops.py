@@ -6,6 +6,7 @@ from typing import Any
 from napari.qt import QtViewer
 from napari.utils.notifications import show_error
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
+from qtpy.QtWidgets import QWidget
 
 from napari_visattn.errors import VisattnError
 from visattn_plugins.file_kinds import is_ours
@@ -51,4 +52,7 @@ class DropCatcher(QObject):
 
     def _watch_canvas(self) -> None:
         for canvas in self._panel.window().findChildren(QtViewer):
-            canvas.installEventFilter(self)
+            # While there is no layer, a welcome screen lies over the canvas and takes the drops.
+            for widget in (canvas, *canvas.findChildren(QWidget)):
+                if widget.acceptDrops():
+                    widget.installEventFilter(self)

@@ -75,6 +75,11 @@ class Inputs(QWidget):
             lambda: open_sample(session.viewer),
             primary=True,
         )
+        self.build_button = button(
+            "Build a study table…",
+            "Match a folder of recordings to a folder of videos.",
+            lambda: show_dock(session.viewer, "Build a study table"),
+        )
         self.answer_button = button(
             "", "Say what the gaze file leaves out.", self._answer, primary=True
         )
@@ -89,7 +94,7 @@ class Inputs(QWidget):
         column.setSpacing(4)
         buttons = row(self.open_button, self.add_button, self.drop_button)
         described = self.title, self.details, self.gaze_note, self.answer_button
-        other_ways = self.sample_button, self._layer_row, self._rate_row
+        other_ways = self.sample_button, self.build_button, self._layer_row, self._rate_row
         for widget in (buttons, self.clips, *described, *other_ways, self.loader):
             column.addWidget(widget)
         self.layers.activated.connect(self._open_layer)
@@ -164,7 +169,8 @@ class Inputs(QWidget):
 
     def _describe(self) -> None:
         session, opened = self._session, self._session.opened
-        self.sample_button.setVisible(opened is None)
+        for start in (self.sample_button, self.build_button):
+            start.setVisible(opened is None)
         self.drop_button.setVisible(bool(opened.gaze_files if opened else session.waiting_gaze))
         question = QUESTIONS.get(type(opened.problem)) if opened and opened.study else None
         self.answer_button.setText(question or "")

@@ -58,6 +58,7 @@ class ModelLayers:
             if (layer := self._canvas.get(key)) is not None:
                 layer.refresh(extent=False)
         self.move_particles()
+        self._session.viewer.update_status_from_cursor()
 
     def fill_menu(self, menu: QMenu) -> None:
         """List the layers that can be added."""

@@ -50,7 +50,8 @@ class TimelinePlot(Plot):
         """The names of the curves and of the bands' labels, in their colours, as rich text."""
         self._session = session
         self._bands: list[QGraphicsItem] = []
-        self.setMinimumHeight(84)
+        self.setMinimumHeight(70)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setMouseEnabled(x=True, y=False)
         self.getAxis("left").setWidth(30)
         self.getViewBox().disableAutoRange()

@@ -1,13 +1,16 @@
 """A real window, driven as a user would."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
 from app_model.types import KeyBinding
 from napari.qt import QtViewer
 from napari.utils.shortcuts import default_shortcuts
-from qtpy.QtCore import QPointF, Qt
-from qtpy.QtWidgets import QMenu
+from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from qtpy.QtGui import QDragEnterEvent, QDropEvent
+from qtpy.QtWidgets import QApplication, QMenu
 
 from napari_visattn.attention.pipeline import predict
 from napari_visattn.media.opening import open_source
@@ -74,6 +77,7 @@ def test_the_sample_from_the_menu_tuned_and_played(viewer, settle, qtbot, cpu):
     session, dock = session_of(viewer), show_dock(viewer, "Attention")
     assert [layer.name for layer in viewer.layers] == ["synthetic launch", *LAYERS]
     assert "computed on the" in dock.maps.note.text()
+    assert not show_dock(viewer, "Timeline").verticalScrollBar().maximum()
 
     session.seek(12)
     before = viewer.layers["gaze density"].data[12].copy()
@@ -148,3 +152,19 @@ def test_a_very_large_picture_is_a_pyramid_with_gaze_in_place(
         session.open(video)
         settle(viewer)
         assert [layer.name for layer in viewer.layers] == [video.stem, *LAYERS]
+
+
+def test_the_first_drop_on_an_empty_window_asks_nothing(viewer, session, files, settle, qtbot):
+    dock = show_dock(viewer, "Scores")
+    qtbot.wait(20)
+    mime = QMimeData()
+    mime.setUrls([QUrl.fromLocalFile(str(files / "study.csv"))])
+    canvas = dock.window().findChild(QtViewer)
+    under = canvas.childAt(canvas.rect().center())
+    drag = Qt.DropAction.CopyAction, mime, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    with mock.patch.object(QtViewer, "dropEvent") as asking:
+        QApplication.sendEvent(under, QDragEnterEvent(QPoint(9, 9), *drag))
+        QApplication.sendEvent(under, QDropEvent(QPointF(9, 9), *drag))
+    settle(viewer)
+    assert not asking.called
+    assert session.clip.name == "one"
