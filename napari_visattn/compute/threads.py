@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from threading import Lock
 
 import cv2
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 _limit: int | None = None
 _pools = 0
@@ -40,11 +41,14 @@ def limit_threads(count: int | None) -> Iterator[None]:
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """Keep BLAS from starting threads under a pool of ours. Pools may overlap in any order."""
+    """Hold BLAS to one thread, as a context or a decorator. Uses may overlap in any order.
+
+    Its threads would compete with a pool of ours, and their number changes its rounding.
+    """
     global _pools
     with _pools_lock:
         if not _pools:
-            _blas_limit.enter_context(threadpool_limits(1, "blas"))
+            _blas_limit.enter_context(_blas().limit(limits=1))
         _pools += 1
     try:
         yield
@@ -53,3 +57,9 @@ def single_threaded_blas() -> Iterator[None]:
             _pools -= 1
             if not _pools:
                 _blas_limit.close()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    # Finding the libraries takes milliseconds, and learning an epitome asks thousands of times.
+    return ThreadpoolController().select(user_api="blas")

@@ -5,7 +5,7 @@ import math
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.epitome_palettes import powers
 from napari_visattn.compute.epitome_windows import add_windows
-from napari_visattn.epitome.blas import one_blas_thread
+from napari_visattn.compute.threads import single_threaded_blas
 from napari_visattn.epitome.layout import look_statistics
 from napari_visattn.epitome.measurements import Measurements
 from napari_visattn.epitome.model import Geometry, Mappings, Statistics
@@ -31,7 +31,7 @@ def map_shard(search: Search, shard: Measurements) -> Mappings:
     )
 
 
-@one_blas_thread()
+@single_threaded_blas()
 def statistics_of(
     geometry: Geometry, images: Array, looks: Array, shifts: Array, evidence: Array
 ) -> Statistics:

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_visattn.compute.backend import Array, Backend, namespace
 from napari_visattn.compute.epitome_windows import smallest
-from napari_visattn.epitome.blas import one_blas_thread
+from napari_visattn.compute.threads import single_threaded_blas
 from napari_visattn.epitome.layout import Layout, deviation
 from napari_visattn.epitome.likelihoods import likelihood_of
 from napari_visattn.epitome.measurements import Measurements
@@ -40,7 +40,7 @@ class Search:
     is scored roughly, the best few exactly, and the winner's neighbours down to single pixels.
     """
 
-    @one_blas_thread()
+    @single_threaded_blas()
     def __init__(self, geometry: Geometry, statistics: Statistics, backend: Backend) -> None:
         """Do the M step on `statistics`, which are on the device."""
         self.geometry, self.backend = geometry, backend

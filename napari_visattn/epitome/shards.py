@@ -12,8 +12,7 @@ from typing import TypeVar
 from napari_visattn.compute.backend import Backend
 from napari_visattn.compute.cluster import Cluster, map_work, raise_first_error
 from napari_visattn.compute.device import Device, choose_backend
-from napari_visattn.compute.threads import thread_count
-from napari_visattn.epitome.blas import one_blas_thread
+from napari_visattn.compute.threads import single_threaded_blas, thread_count
 from napari_visattn.epitome.measurements import Measurements
 from napari_visattn.epitome.model import Geometry, Statistics
 from napari_visattn.epitome.search import Search
@@ -37,7 +36,7 @@ def over_chunks(
     chunks = _slices(len(images), size)
     if search.backend.is_gpu:
         return [function(images[rows]) for rows in chunks]
-    with one_blas_thread(), ThreadPoolExecutor(thread_count()) as pool:
+    with single_threaded_blas(), ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(lambda rows: function(images[rows]), chunks))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_visattn.compute.backend import Array, Backend, namespace
 from napari_visattn.compute.epitome_palettes import powers
-from napari_visattn.epitome.blas import one_blas_thread
+from napari_visattn.compute.threads import single_threaded_blas
 from napari_visattn.epitome.e_step import statistics_of
 from napari_visattn.epitome.layout import NEIGHBOURHOOD, Layout, look_statistics
 from napari_visattn.epitome.measurements import Measurements
@@ -21,7 +21,7 @@ MOST_ORDERING_STEPS = 200
 ORDERING_BATCH = 256
 
 
-@one_blas_thread()
+@single_threaded_blas()
 def first_shifts(
     geometry: Geometry, looks: np.ndarray, backend: Backend, random: np.random.Generator
 ) -> np.ndarray:
