@@ -62,7 +62,10 @@ def timings(size: Size, folder: Path) -> Iterator[Timing]:
     viewer.window.remove_dock_widget(dock)
     dock = open_scenes(viewer, images)
     yield opening("A second sitting: all images and labels", cost=measure(lambda: whole(dock)))
-    yield opening("  then the map and predictions", cost=measure(lambda: wait(lambda: dock.idle)))
+    if size != "large":
+        yield opening(
+            "  then the map and predictions", cost=measure(lambda: wait(lambda: dock.idle))
+        )
     viewer.close()
 
 

@@ -47,7 +47,6 @@ class ScenesDock(Panel):
         self.runner = Runner(self)
         self.runner.busy_changed.connect(self._follow_opening)
         self.title = Line("heading")
-        self.title.say("Nothing is open")
         self.skipped_button = button("", "Name the files that gave no picture.", self._name_skipped)
         self.open_button = menu_button("Open", "Open other images.", self._fill_menu)
         heading = row(self.title, self.skipped_button, self.open_button)
@@ -77,8 +76,8 @@ class ScenesDock(Panel):
         )
         self.column.setSpacing(3)
         self.add(heading, self.runner, self.whole_button, self.relink, self.welcome)
-        for widget in (self.skipped_button, self.whole_button, self.relink):
-            widget.hide()
+        self.skipped_button.hide()
+        self._follow_opening(False)
 
     @property
     def idle(self) -> bool:
@@ -173,6 +172,8 @@ class ScenesDock(Panel):
     def _follow_opening(self, busy: bool) -> None:
         self._remove_stand_in()
         self.relink.hide()
+        if self.workspace is None:
+            self.title.say("Opening…" if busy else "Nothing is open")
         self.welcome.setVisible(not busy and self.workspace is None)
         unread = self.workspace is not None and self.workspace.lifelog.collection.unread > 0
         self.whole_button.setVisible(not busy and unread)

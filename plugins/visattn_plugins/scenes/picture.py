@@ -56,7 +56,8 @@ class Picture(QWidget):
         target = placement.mapRect(QRectF(self._pixmap.rect()))
         scaled = self._pixmap.scaled(
             (target.size() * ratio).toSize(),
-            transformMode=Qt.TransformationMode.SmoothTransformation,
+            Qt.AspectRatioMode.IgnoreAspectRatio,
+            Qt.TransformationMode.SmoothTransformation,
         )
         outlines = [
             placement.mapRect(QRectF(QPointF(*b[:2]), QPointF(*b[2:]))) for b in self._boxes

@@ -121,6 +121,9 @@ class Workspace(Panel):
         if self.days.parent() is None:
             dock = self.viewer.window.add_dock_widget(self.days, name=TIMELINE, area="bottom")
             keep_under_canvas(dock)
+            # Qt would keep the height of the last timeline, which may have had one row.
+            height = self.days.sizeHint().height()
+            dock.parent().resizeDocks([dock], [height], Qt.Orientation.Vertical)
         self.days.parent().show()
 
     def _show_tab(self) -> None:
