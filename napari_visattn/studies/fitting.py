@@ -208,15 +208,14 @@ def fit_study(
             study, model, settings or FitSettings(), device=device, seed=seed, cluster=cluster
         )
         table, clips = fit.held_back.copy(), {clip.name: clip for clip in study.clips}
-        jobs = [
-            (clips[name], fit.fold_models[fold]) for name, fold in table[["clip", "fold"]].values
-        ]
+        jobs = [(clips[row.clip], fit.fold_models[row.fold]) for row in table.itertuples()]
         work = partial(_before_and_after, model, device, seed)
         results = yield from map_work(work, jobs, "Scoring held-back clips", cluster)
     finally:
         if cluster is None:
             choose_backend(device).release()
     errors = dict.fromkeys(f"Not scored: {own}" for own in results if isinstance(own, VisattnError))
-    rows = [[np.nan] * len(SCORES) if isinstance(own, VisattnError) else own for own in results]
+    unknown = np.full(len(SCORES), np.nan)
+    rows = [unknown if isinstance(own, VisattnError) else own for own in results]
     table[SCORES] = np.reshape(rows, (-1, len(SCORES)))
     return replace(fit, held_back=table.dropna(), notes=(*fit.notes, *errors))
