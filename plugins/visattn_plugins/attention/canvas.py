@@ -115,10 +115,17 @@ class Canvas:
 
     def put_picture(self, key: str, source: FrameSource, **options: Any) -> napari.layers.Image:
         """Show a source's frames."""
-        data, layer = picture_data(source), self.get(key)
-        if layer is not None and (layer.multiscale or isinstance(data, list)):
-            self.remove(key)  # A layer cannot become a pyramid, or stop being one.
-        layer = self.put(key, napari.layers.Image, data, picture_options(source) | options)
+        data, earlier = picture_data(source), self.get(key)
+        options = picture_options(source) | options
+        # A layer cannot become a pyramid, or stop being one.
+        replaced = earlier is not None and (earlier.multiscale or isinstance(data, list))
+        if replaced:
+            del self._own[key]
+        layer = self.put(key, napari.layers.Image, data, options)
+        if replaced:
+            # Only now: removing it just before the new one comes crashes Mesa's OpenGL.
+            self._list.remove(earlier)
+            layer.name = options["name"]
         self._keep_under_maps(layer)
         return layer
 

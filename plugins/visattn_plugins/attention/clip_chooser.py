@@ -29,9 +29,13 @@ class ClipChooser(QWidget):
         layout.setSpacing(4)
         for widget in (self.previous, self.clips, self.next):
             layout.addWidget(widget)
-        self.clips.textActivated.connect(session.show_clip)
+        self.clips.textActivated.connect(self._choose)
         panel.listen(session.clip_changed, self._list)
         self._list()
+
+    def _choose(self, name: str) -> None:
+        self._session.show_clip(name)
+        self._list()  # The list names the clip on screen, also if the new one fails to open.
 
     def _list(self) -> None:
         study, clip = self._session.study, self._session.clip

@@ -11,6 +11,7 @@ from napari_visattn.attention.model_files import SHIPPED
 from napari_visattn.compute.device import choose_backend
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.fingerprint import fingerprint
+from napari_visattn.media.source import Shape
 from napari_visattn.metrics.densities import as_densities, scoring_grid
 from napari_visattn.studies.live_predictor import predictor_stage
 from napari_visattn.studies.predictors import (
@@ -45,6 +46,11 @@ KEYS = {
     ON_TOP: "The model is in orange, and {} in blue.",
 }
 RIGHT_PICTURE = "right picture"
+
+
+def _on_grid(maps: MapsRunner, grid: Shape, frame: int) -> np.ndarray | None:
+    density = maps.read("density", frame)
+    return None if density is None else as_densities(density[None], grid)[0]
 
 
 class Comparison(Fold):
@@ -152,7 +158,7 @@ class Comparison(Fold):
         if view is not None and source is not None and self._predictor is not None:
             name, grid = self._predictor.name, scoring_grid(source.shape)
             self.key.say(KEYS[view].format(name), "hint")
-            read, style = partial(self._on_grid, self.maps), density_style()
+            read, style = partial(_on_grid, self.maps, grid), density_style()
             if view == SIDE_BY_SIDE:
                 title, place = f"{source.name} (right)", canvas.place(beside=True)
                 canvas.put_picture(RIGHT_PICTURE, source, name=title, affine=place)
@@ -161,7 +167,7 @@ class Comparison(Fold):
             else:
                 name, style = f"model minus {name}", {"colormap": diverging(), "opacity": 0.9}
                 style["contrast_limits"] = (-1, 1)
-            shown = self._difference if view == DIFFERENCE else read
+            shown = partial(self._difference, grid) if view == DIFFERENCE else read
             canvas.put_map(view, name, shown, grid, beside=view == SIDE_BY_SIDE, **style)
         self._show_right_gaze()
         if not (selection := self._session.viewer.layers.selection):
@@ -176,15 +182,9 @@ class Comparison(Fold):
         else:
             self._right_gaze.remove()
 
-    def _on_grid(self, maps: MapsRunner, frame: int) -> np.ndarray | None:
-        density, source = maps.read("density", frame), self._session.source
-        if density is None or source is None:
-            return None
-        return as_densities(density[None], scoring_grid(source.shape))[0]
-
-    def _difference(self, frame: int) -> np.ndarray | None:
+    def _difference(self, grid: Shape, frame: int) -> np.ndarray | None:
         """Return the first density minus the second, as a share of the higher peak."""
-        first, second = self._on_grid(self._first, frame), self._on_grid(self.maps, frame)
+        first, second = _on_grid(self._first, grid, frame), _on_grid(self.maps, grid, frame)
         if first is None or second is None:
             return None
         return (first - second) / max(first.max(), second.max())

@@ -69,8 +69,9 @@ class RecordingChoice:
         """List what the open study has, keeping the ticks while it is the same study."""
         study = self._session.study
         names = [clip.name for clip in study.clips if clip.rows] if study else []
-        if names != self.clips.names or (study and study.path) != self._table:
-            self._table = study and study.path
+        table = None if study is None else study.path
+        if names != self.clips.names or table != self._table:
+            self._table = table
             self.runner.cancel()
             self.clips.fill(names, names)
             self._list_observers({})

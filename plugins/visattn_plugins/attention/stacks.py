@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -50,14 +51,16 @@ class Stack:
 class Frames(Stack):
     """A source's pictures at `shape`. Unreadable ones are grey, and the first is reported."""
 
-    def __init__(self, source: FrameSource, shape: Shape) -> None:
+    def __init__(
+        self, source: FrameSource, shape: Shape, whole: Callable[[int], np.ndarray]
+    ) -> None:
         super().__init__(self._frame, (len(source), *shape, 3), np.uint8)
-        self.source, self._shape = source, shape
+        self.source, self._shape, self._whole = source, shape, whole
         self._warned = False
 
     def _frame(self, index: int) -> np.ndarray:
         try:
-            return resample(self.source.frame(index), self._shape)
+            return resample(self._whole(index), self._shape)
         except VisattnError as error:
             if not self._warned:
                 self._warned = True
@@ -75,12 +78,14 @@ def picture_data(source: FrameSource) -> Frames | list[Frames]:
 
     It then draws only what the zoom needs, where whole 4K frames would cost it 200 MB a layer.
     """
+    if not is_very_large(source):
+        return Frames(source, source.shape, source.frame)
     shapes = [source.shape]
-    while is_very_large(source) and max(shapes[-1]) > LONGEST_PLAIN_SIDE // 2:
+    while max(shapes[-1]) > LONGEST_PLAIN_SIDE // 2:
         height, width = shapes[-1]
         shapes.append((-(-height // 2), -(-width // 2)))
-    levels = [Frames(source, shape) for shape in shapes]
-    return levels if len(levels) > 1 else levels[0]
+    whole = lru_cache(maxsize=1)(source.frame)  # A step reads a second level for the thumbnail.
+    return [Frames(source, shape, whole) for shape in shapes]
 
 
 def levels_of(layer: Any) -> list[Any]:

@@ -22,6 +22,8 @@ from visattn_plugins.widgets.text import tooltip
 
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 MOST_POINTS = 1200
+KEY_HEIGHT = 36
+"""Two lines. In a narrow window the tooltip has the rest."""
 BAND_SHARE = 0.24
 """A band's height, as a share of the curves'."""
 
@@ -174,6 +176,7 @@ class Timeline(Panel):
         self.time.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.key.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.key.setWordWrap(True)
+        self.key.setMaximumHeight(KEY_HEIGHT)
         self.key.setTextFormat(Qt.TextFormat.RichText)
         self.worst_button = button(
             "Worst moment",
@@ -203,6 +206,10 @@ class Timeline(Panel):
     def sizeHint(self) -> QSize:
         """Ask for a strip."""
         return QSize(600, 132)
+
+    def minimumSizeHint(self) -> QSize:
+        """Never scroll."""
+        return QSize(super().minimumSizeHint().width(), 114)
 
     def showEvent(self, event: QShowEvent) -> None:
         """Leave the side docks their full height."""
@@ -235,6 +242,7 @@ class Timeline(Panel):
         self.plot.draw()
         hint = "Open a video." if self.session.source is None else "Add gaze to score each frame."
         self.key.setText(self.plot.key or f"<span style='color: {GREY}'>{hint}</span>")
+        self.key.setToolTip(self.plot.key)
         self.worst_button.setEnabled(self._curve() is not None and self.play_button.isEnabled())
 
     def _move_cursor(self) -> None:

@@ -77,7 +77,7 @@ def test_the_sample_from_the_menu_tuned_and_played(viewer, settle, qtbot, cpu):
     session, dock = session_of(viewer), show_dock(viewer, "Attention")
     assert [layer.name for layer in viewer.layers] == ["synthetic launch", *LAYERS]
     assert "computed on the" in dock.maps.note.text()
-    assert not show_dock(viewer, "Timeline").verticalScrollBar().maximum()
+    qtbot.waitUntil(lambda: not show_dock(viewer, "Timeline").verticalScrollBar().maximum())
 
     session.seek(12)
     before = viewer.layers["gaze density"].data[12].copy()
@@ -148,10 +148,13 @@ def test_a_very_large_picture_is_a_pyramid_with_gaze_in_place(
     dot, square = (with_gaze != without).any(axis=-1), without[..., 1] > 128
     assert centre(dot) == pytest.approx(centre(square), abs=1)
 
-    for video in files / "one.mp4", tmp_path / "wide.mp4":
+    viewer.layers["gaze density"].visible = True
+    show_dock(viewer, "Attention").comparison.choose("centre")
+    for video in files / "one.mp4", tmp_path / "wide.mp4", tmp_path / "wide.mp4":
         session.open(video)
         settle(viewer)
-        assert [layer.name for layer in viewer.layers] == [video.stem, *LAYERS]
+        assert [layer.name for layer in viewer.layers[:2]] == [video.stem, f"{video.stem} (right)"]
+        assert viewer.layers["centre"].data[0].sum() == pytest.approx(1, abs=1e-3)
 
 
 def test_the_first_drop_on_an_empty_window_asks_nothing(viewer, session, files, settle, qtbot):
