@@ -126,7 +126,10 @@ class FrameTable(QTableView):
     @property
     def selected(self) -> pd.DataFrame:
         """The selected rows."""
-        return self.frame.iloc[sorted({index.row() for index in self.selectedIndexes()})]
+        chosen = np.zeros(len(self.frame), bool)
+        for rows in self.selectionModel().selection():
+            chosen[rows.top() : rows.bottom() + 1] = True
+        return self.frame[chosen]
 
     def fill(self, frame: pd.DataFrame, columns: Mapping[str, Column]) -> None:
         """Show these columns of `frame`, keeping the order and the selection."""
