@@ -16,7 +16,7 @@ from benchmarks.measuring import Cost, Size, Timing, measure
 from benchmarks.speed.epitome import IMAGES, decoding_s
 from benchmarks.window import middle, painted, wait
 from tests.synthetic.lifelog_folder import write_lifelog_folder
-from visattn_plugins.scenes import files_tab, tasks
+from visattn_plugins.scenes import files_tab, loading, tasks
 from visattn_plugins.scenes.opening import open_scenes
 
 REPEATS = 7
@@ -38,6 +38,8 @@ def timings(size: Size, folder: Path) -> Iterator[Timing]:
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
     gc.freeze()  # As `visattn view` does.
+    # Plain features at every size: DINOv2 would only run on behind the smallest.
+    loading.MOST_DEEP_UNASKED = 0
     if size == "large":
         yield from cycles(viewer, folder / "few")
     places = write_lifelog_folder(images := folder / "images", IMAGES[size])
@@ -48,7 +50,7 @@ def timings(size: Size, folder: Path) -> Iterator[Timing]:
 
     space = dock.workspace
     canvas = next(w for w in space.window().findChildren(QWidget) if w.inherits("QOpenGLWidget"))
-    redraw_s = middle([measure(canvas.repaint) for _ in range(REPEATS)]).seconds
+    redraw_s = middle([painted(canvas.update) for _ in range(REPEATS)]).seconds
     acting = partial(row, floor="napari's redraw", floor_s=redraw_s)
     yield from browsing(dock, acting)
     yield from labelling(dock, np.array(list(places.values())), acting)

@@ -71,8 +71,6 @@ class LabelTab(Column):
             )
         }
         self.estimate = Note()
-        # A fixed height keeps the gallery still while the sentence changes.
-        self.estimate.setFixedHeight(3 * self.fontMetrics().lineSpacing())
         self.estimate.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.add(
             row(self.new_class, self.edit_button),
@@ -88,11 +86,18 @@ class LabelTab(Column):
         lifelog.turned.connect(self._forget_task)
         self._describe()
 
+    def showEvent(self, event: object) -> None:
+        """Fix the estimate's height, now that it has its font, to keep the gallery still."""
+        self.estimate.setFixedHeight(round(3.7 * self.estimate.fontMetrics().lineSpacing()))
+
     def predict(self) -> None:
         """Bring the predictions up to date with the labels, in the background."""
         lifelog = self.lifelog
         if lifelog.predictions is not None:
             self._refresher.ask(lifelog.labelling.refresh(), lifelog.set_predictions)
+        elif lifelog.collection.unread and self._waiting_task is None and not self.runner.busy:
+            # A first part is compared only for a task, since reading the rest needs the cores.
+            return
         elif not self.runner.busy or self._rater != lifelog.store.rater:
             self._rater = lifelog.store.rater
             self._refresher.cancel()

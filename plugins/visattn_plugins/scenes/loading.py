@@ -19,8 +19,8 @@ from napari_visattn.scenes.store_location import open_store
 from visattn_plugins.scenes.sample import write_sample
 
 FIRST_PART_AFTER_S = 1.5
-# About a day's images. Mapping more would take the cores from reading the rest.
-FIRST_PART_IMAGES = 3000
+# Some hours of images. Mapping more would take the cores from reading the rest.
+FIRST_PART_IMAGES = 1000
 
 
 @dataclasses.dataclass(frozen=True)

@@ -73,9 +73,7 @@ class Workspace(Panel):
 
         self.bar.currentChanged.connect(self._show_tab)
         self.gallery.inspected.connect(self.inspector.inspect)
-        if not lifelog.collection.unread:
-            # A first part is compared only if its labeller asks, for the rest needs the cores.
-            self.learn.learned.connect(self.label.predict)
+        self.learn.learned.connect(self.label.predict)
         lifelog.turned.connect(self._reveal_gallery)
         lifelog.said.connect(self._say)
         keys.bind_to_widget(self, keys.actions(lifelog))

@@ -40,6 +40,7 @@ def test_the_first_part_of_a_slow_folder_is_labelled_while_the_rest_is_read(
     user.create_classes("a")
     user.click_item(user.space.gallery, 3)
     user.press("1p")
+    assert not user.space.label.runner.busy
     go_on.set()
     user.wait()
     assert (len(user.lifelog.collection), user.lifelog.current) == (16, 5)
