@@ -22,7 +22,7 @@ from napari_visattn.compute.backend import Array, Backend
 from napari_visattn.metrics.densities import centre_density
 from napari_visattn.progress import Progress, Work
 
-ROUNDS = 2
+ROUNDS_FROM_NOTHING, ROUNDS_FROM_A_MODEL = 2, 1
 PROBES = (1.0, 0.12, 0.3)  # first steps in the gain's logit, and the logs of noise and strength
 # What a squared step in those, and in the logits of share and lapse, costs one clip in nats.
 PENALTIES = np.array([0.02, 4.0, 0.5, 0.02, 0.3])
@@ -103,7 +103,8 @@ def calibrate(runs: Sequence[Run], model: AttentionModel, backend: Backend) -> W
         return best.fun, nats(best.x) / np.log(2), np.clip(np.r_[point[:3], best.x], *LIMITS.T)
 
     best, done = tried(home), 0
-    for _ in range(ROUNDS):
+    rounds = ROUNDS_FROM_A_MODEL if model.trained_on else ROUNDS_FROM_NOTHING
+    for _ in range(rounds):
         for axis, probe in enumerate(PROBES):
             step, trials = probe * np.eye(len(home))[axis], [best]
             for move in (-1, 1, None):
@@ -112,6 +113,6 @@ def calibrate(runs: Sequence[Run], model: AttentionModel, backend: Backend) -> W
                     move = np.clip((low - high) / max(2 * (low + high - 2 * middle), 1e-9), -3, 3)
                 trials.append(tried(best[2] + move * step))
                 done += 1
-                yield Progress("Calibrating", done, ROUNDS * 3 * len(PROBES), best[1])
+                yield Progress("Calibrating", done, rounds * 3 * len(PROBES), best[1])
             best = min(trials, key=lambda trial: trial[0])
     return _at_point(model, best[2])
