@@ -59,9 +59,9 @@ class Parameters:
                 choices = ", ".join(map(str, typing.get_args(kind)))
                 raise VisattnError(f"{name} must be one of {choices}, not {value}.")
             if low is not None and not value >= low:
-                raise VisattnError(f"{name} must be at least {low:g}, not {value}.")
+                raise VisattnError(f"{name} must be at least {low:,.10g}, not {value}.")
             if high is not None and not value <= high:
-                raise VisattnError(f"{name} must be at most {high:g}, not {value}.")
+                raise VisattnError(f"{name} must be at most {high:,.10g}, not {value}.")
 
     @classmethod
     def described(cls) -> Iterator[tuple[str, Any, Description]]:

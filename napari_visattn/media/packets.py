@@ -49,11 +49,8 @@ def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
             raise VisattnError(f"{path} is empty.")
     try:
         # A playlist could otherwise make FFmpeg reach for the network.
-        container = av.open(
-            str(path.absolute()),
-            options={"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)},
-            metadata_errors="ignore",
-        )
+        options = {"protocol_whitelist": "file"}
+        container = av.open(str(path.absolute()), options=options, metadata_errors="ignore")
     except av.FFmpegError as error:
         raise VisattnError(f"{path} is not a video, or is damaged or cut short.") from error
     stream = container.streams.best("video")

@@ -1,22 +1,17 @@
-import subprocess
-import sys
-
 import pytest
 
 from napari_visattn.api.epitomes import learn_epitome
 from napari_visattn.epitome import measurements
 from napari_visattn.errors import VisattnError
 from napari_visattn.media import rows
+from tests.capped import run_capped
 from tests.synthetic.scenes import lifelog
 
-CAPPED = """
-from resource import RLIMIT_CPU, RLIMIT_DATA, setrlimit
+TOO_MUCH = """
 import numpy as np
 import napari_visattn as va
 
 learn = va.learn_epitome
-setrlimit(RLIMIT_DATA, (2 * 10**9,) * 2)
-setrlimit(RLIMIT_CPU, (30, 30))
 few, many = (np.broadcast_to(np.uint8(0), (count, 24, 32, 3)) for count in (2, 5_000_001))
 for attempt in (
     lambda: learn(few, area=1e9),
@@ -32,8 +27,7 @@ for attempt in (
 
 
 def test_past_the_limits_comes_a_refusal_under_a_cap_on_memory_and_time():
-    pytest.importorskip("resource")
-    said = subprocess.check_output([sys.executable, "-c", CAPPED], text=True).splitlines()
+    said = run_capped(TOO_MUCH).splitlines()
     limits = ["at most 400", "at most 72", "at most 12", "5,000,000 images"]
     assert all(limit in line for limit, line in zip(limits, said, strict=True))
 

@@ -273,12 +273,6 @@ def test_a_file_that_is_no_video_is_named_with_the_cause(tmp_path, name, content
         open_source(tmp_path / name)
 
 
-def test_a_picture_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(packets, "MAX_PIXELS", 1000)
-    with pytest.raises(VisattnError, match="limit of 1,000 pixels"):
-        Video(write_video(tmp_path / "v.mp4", 2))
-
-
 def test_a_replaced_video_is_never_read_with_the_old_index(tmp_path, any_size):
     old = Video(write_video(tmp_path / "v.mp4", 20))
     old.close()

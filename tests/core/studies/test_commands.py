@@ -3,11 +3,8 @@
 import errno
 import gzip
 import json
-import os
 import shlex
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,6 +17,7 @@ from napari_visattn.gaze import viewings
 from napari_visattn.studies import analysis, recordings
 from napari_visattn.studies.setup import save_setup
 from napari_visattn.tables.text import MAX_BYTES
+from tests.capped import VISATTN, run_capped
 from tests.synthetic.eyelink_study import SETTINGS, write_eyelink_study
 from tests.synthetic.videos import write_video
 from tests.synthetic.watched import screen_study
@@ -166,7 +164,6 @@ def test_a_clip_of_a_large_study_reads_no_file_again_and_searches_few_trials(mon
     assert pd.Series(calls).value_counts().to_dict() == {"messages_with": 6, "read_gaze": 3}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 @pytest.mark.parametrize("packed", [False, True])
 def test_a_table_past_the_limit_is_refused_within_a_cap_on_memory_and_time(packed):
     with Path("huge.csv").open("wb") as file:
@@ -175,11 +172,5 @@ def test_a_table_past_the_limit_is_refused_within_a_cap_on_memory_and_time(packe
             file.write(part * (MAX_BYTES // 11_000_000 + 1))
         else:
             file.truncate(MAX_BYTES + 1)
-    code = (
-        "from resource import *; setrlimit(RLIMIT_DATA, (10**9,) * 2);"
-        "setrlimit(RLIMIT_CPU, (30, 30)); from napari_visattn.cli.app import main; main()"
-    )
-    line = [sys.executable, "-c", code, "gaze", "huge.csv", "-o", "out.csv"]
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    done = subprocess.run(line, capture_output=True, text=True, env=environment)
-    assert done.stderr == "huge.csv holds more than 4 GB: export it in parts.\n"
+    said = run_capped(VISATTN, "gaze", "huge.csv", "-o", "out.csv")
+    assert said == "huge.csv holds more than 4 GB: export it in parts.\n"
