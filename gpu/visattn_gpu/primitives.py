@@ -12,7 +12,8 @@ from napari_visattn.compute.cascade import Cascade, stages_passed
 from napari_visattn.compute.markov import FLOOR, Kernels, forward_pass
 from napari_visattn.compute.pixels import BLOCK_PX, colour_planes
 from napari_visattn.compute.sampling import cells_of, evenly_spaced
-from napari_visattn.compute.separable import Filter, Shape, filter_across, filter_down
+from napari_visattn.compute.separable import Filter, filter_across, filter_down
+from napari_visattn.shape import Shape
 from visattn_gpu.kernels import kernel, launch, resident
 
 WARP, MARKOV_BLOCK = 32, 512

@@ -11,7 +11,8 @@ from napari_visattn.attention.grid import cell_centres
 from napari_visattn.compute.arrays import like, map_means
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.gradients import gradient_products
-from napari_visattn.compute.separable import Shape, blur
+from napari_visattn.compute.separable import blur
+from napari_visattn.shape import Shape
 
 POOLING_CELLS = 0.6
 ROBUST_ROUNDS = 3

@@ -9,9 +9,10 @@ from napari_visattn.attention.grid import grid_shape
 from napari_visattn.attention.model import AttentionModel
 from napari_visattn.compute.arrays import like
 from napari_visattn.compute.backend import Array, Backend, namespace
-from napari_visattn.compute.separable import Shape, resize
+from napari_visattn.compute.separable import resize
 from napari_visattn.features import dinov2
 from napari_visattn.media.source import FrameSource
+from napari_visattn.shape import Shape
 
 PATCHES = 640  # whatever the picture's shape, so that every video costs the same
 LAYERS = (5, 7, 9, 10, 12)

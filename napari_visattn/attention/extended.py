@@ -15,7 +15,8 @@ from napari_visattn.attention.model import Features
 from napari_visattn.compute.arrays import follow, like, map_means
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.contrast import pooled_contrast
-from napari_visattn.compute.separable import Shape, pool
+from napari_visattn.compute.separable import pool
+from napari_visattn.shape import Shape
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from scipy.special import ndtr
 
 from napari_visattn.attention.model import STEP_S, EyeMovement
 from napari_visattn.gaze.aligned import Trace
-from napari_visattn.media.source import Shape
+from napari_visattn.shape import Shape
 
 FIRST_THRESHOLD = 0.025  # κ: a longer step starts out as active
 MOST_ROUNDS = 50

@@ -10,7 +10,7 @@ from napari_visattn.attention.model import STEP_S, EyeMovement
 from napari_visattn.compute.arrays import like
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.markov import Kernels, convolve, forward_pass
-from napari_visattn.compute.separable import Shape
+from napari_visattn.shape import Shape
 
 LENGTHS, DIRECTIONS = 256, 96  # quadrature over a quarter of a ring
 LONGEST_STEPS = 30.0  # frames further apart than a second count as a second apart

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_visattn.compute.separable import Shape
+from napari_visattn.shape import Shape
 
 CELLS = 40  # along the picture's longer side
 CELL_PX = 16

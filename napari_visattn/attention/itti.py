@@ -14,14 +14,8 @@ from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.competition import relax
 from napari_visattn.compute.contrast import pooled_contrast
 from napari_visattn.compute.pixels import opponent_colours
-from napari_visattn.compute.separable import (
-    Filter,
-    Shape,
-    correlation,
-    filter_across,
-    filter_down,
-    resize,
-)
+from napari_visattn.compute.separable import Filter, correlation, filter_across, filter_down, resize
+from napari_visattn.shape import Shape
 
 CENTRE_LEVELS = (2, 3, 4)
 SURROUND_STEPS = (3, 4)

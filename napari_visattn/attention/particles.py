@@ -13,7 +13,7 @@ from napari_visattn.attention.model import EyeMovement
 from napari_visattn.compute.arrays import histogram, like, lookup, normalised
 from napari_visattn.compute.backend import Array, Backend, namespace
 from napari_visattn.compute.sampling import cells_of, evenly_spaced
-from napari_visattn.compute.separable import Shape
+from napari_visattn.shape import Shape
 
 SHOWN = 300  # particles handed out for display
 CANDIDATES = 256  # moves that a simulated observer chooses among on each frame

@@ -10,7 +10,7 @@ from napari_visattn.attention.model import AttentionModel, Saliency
 from napari_visattn.attention.readout import Weights, respond
 from napari_visattn.compute.arrays import like, map_means, map_peaks, normalised
 from napari_visattn.compute.backend import Array, namespace
-from napari_visattn.compute.separable import Shape
+from napari_visattn.shape import Shape
 
 RETINA_WIDTH = 0.35  # the deviation of the retinal filter at strength 1, as a share of each side
 LAPSE_WIDTH = 0.2

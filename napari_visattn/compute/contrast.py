@@ -6,14 +6,8 @@ import numba
 import numpy as np
 
 from napari_visattn.compute.backend import Array, namespace
-from napari_visattn.compute.separable import (
-    Shape,
-    filter_across,
-    pool,
-    pooling,
-    resampling,
-    resize,
-)
+from napari_visattn.compute.separable import filter_across, pool, pooling, resampling, resize
+from napari_visattn.shape import Shape
 
 
 @singledispatch

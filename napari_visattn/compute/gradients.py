@@ -6,14 +6,8 @@ import numba
 import numpy as np
 
 from napari_visattn.compute.backend import Array, namespace
-from napari_visattn.compute.separable import (
-    Shape,
-    correlation,
-    filter_across,
-    pool,
-    pooling,
-    separable,
-)
+from napari_visattn.compute.separable import correlation, filter_across, pool, pooling, separable
+from napari_visattn.shape import Shape
 
 # A matched pair: the slope is that of the smoothed picture.
 SMOOTH, SLOPE = (0.23, 0.54, 0.23), (-0.425, 0.0, 0.425)

@@ -3,7 +3,7 @@
 from functools import singledispatch
 
 from napari_visattn.compute.backend import Array, namespace
-from napari_visattn.compute.separable import Shape
+from napari_visattn.shape import Shape
 
 
 @singledispatch

@@ -8,8 +8,7 @@ import numpy as np
 
 from napari_visattn.compute.arrays import like
 from napari_visattn.compute.backend import Array
-
-Shape = tuple[int, int]
+from napari_visattn.shape import Shape
 
 # On a CPU, BLAS beats a loop over the band until the matrix is this many times wider than it.
 BANDED_ADVANTAGE = 10

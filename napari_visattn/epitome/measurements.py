@@ -12,7 +12,7 @@ from napari_visattn.compute.threads import thread_count
 from napari_visattn.epitome.looks import DIMENSIONS as LOOK_DIMENSIONS
 from napari_visattn.epitome.looks import SHAPE as LOOK_SHAPE
 from napari_visattn.epitome.looks import blend_in_order, looks_of
-from napari_visattn.epitome.parameters import EpitomeParameters, Shape
+from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.errors import VisattnError
 from napari_visattn.features import dinov2
 from napari_visattn.media.collection import MAX_IMAGES, Collection
@@ -20,6 +20,7 @@ from napari_visattn.media.resampling import resample
 from napari_visattn.media.rows import Rows
 from napari_visattn.media.timeline import capture_order
 from napari_visattn.progress import Progress, Work, finish
+from napari_visattn.shape import Shape
 
 BATCH = 128
 DEEP_DIMENSIONS = 48

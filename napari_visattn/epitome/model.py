@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_visattn.compute.backend import Array
-from napari_visattn.epitome.parameters import EpitomeParameters, Shape
+from napari_visattn.epitome.parameters import EpitomeParameters
+from napari_visattn.shape import Shape
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.parameters import Parameters, parameter
+from napari_visattn.shape import Shape
 
 Kind: TypeAlias = Literal["stel", "colour", "deep", "pim"]
-Shape: TypeAlias = tuple[int, int]
 
 # The search for an image's place starts on a grid with this many cells to its shorter side.
 CELLS_PER_SIDE = 6

@@ -5,7 +5,7 @@ from skimage.draw import polygon
 
 from napari_visattn.epitome import torus
 from napari_visattn.epitome.atlas import Atlas
-from napari_visattn.epitome.parameters import Shape
+from napari_visattn.shape import Shape
 
 # A misfit is this many deviations worse than the collection's mean.
 MISFIT_DEVIATIONS = 3.0

@@ -14,9 +14,10 @@ from napari_visattn.epitome.inference import map_images
 from napari_visattn.epitome.learning import Checkpoint, learn
 from napari_visattn.epitome.measurements import Measurements, measure_collection
 from napari_visattn.epitome.model import Epitome, Mappings, Statistics
-from napari_visattn.epitome.parameters import EpitomeParameters, Shape
+from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.media.collection import Collection
 from napari_visattn.progress import Work
+from napari_visattn.shape import Shape
 
 HASHED_AT_ONCE = 8192
 

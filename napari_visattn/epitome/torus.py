@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_visattn.epitome.parameters import Shape
+from napari_visattn.shape import Shape
 
 
 def offset(start: np.ndarray, end: np.ndarray, shape: Shape) -> np.ndarray:

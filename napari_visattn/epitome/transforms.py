@@ -5,8 +5,9 @@ from functools import cache
 import numpy as np
 
 from napari_visattn.compute.backend import Array, namespace
-from napari_visattn.epitome.parameters import EpitomeParameters, Shape
+from napari_visattn.epitome.parameters import EpitomeParameters
 from napari_visattn.epitome.torus import lattice
+from napari_visattn.shape import Shape
 
 
 def variants(parameters: EpitomeParameters) -> list[tuple[float, float]]:

@@ -10,8 +10,8 @@ from napari_visattn.compute.prefetch import map_ahead
 from napari_visattn.compute.threads import thread_count
 from napari_visattn.features import dinov2
 from napari_visattn.media.collection import Collection
-from napari_visattn.media.source import Shape
 from napari_visattn.progress import Progress, Work, finish
+from napari_visattn.shape import Shape
 
 T = TypeVar("T")
 

@@ -15,7 +15,8 @@ from napari_visattn.compute.arrays import histogram, like
 from napari_visattn.compute.backend import Array, namespace
 from napari_visattn.compute.cascade import Cascade, stages_passed
 from napari_visattn.compute.pixels import integral_image
-from napari_visattn.compute.separable import Shape, blur
+from napari_visattn.compute.separable import blur
+from napari_visattn.shape import Shape
 
 WINDOW_PX = 24
 SCALES = tuple(1.4 * 1.22**step for step in range(11))

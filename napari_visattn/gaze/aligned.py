@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from napari_visattn.media.source import FrameSource, Shape
+from napari_visattn.media.source import FrameSource
 from napari_visattn.media.timing import frame_at
+from napari_visattn.shape import Shape
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_visattn.gaze.aligned import AlignedGaze, Trace
 from napari_visattn.gaze.evidence import LAGS, MIRRORS, SHIFTS, STEP_S, Evidence, Gains
-from napari_visattn.media.source import Shape
+from napari_visattn.shape import Shape
 
 CHECKED_S = 120.0
 """Only this much of a video is checked, which bounds the time and memory taken."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_visattn.gaze.alignment import Alignment
 from napari_visattn.gaze.viewings import AlignmentNeededError, Viewing
-from napari_visattn.media.source import Shape
+from napari_visattn.shape import Shape
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import pandas as pd
 Size: TypeAlias = tuple[int, int]
 """Width and height in pixels."""
 
-MAX_PIXELS = 100_000
+MAX_SIDE_PX = 100_000
 
 COLUMNS: dict[str, dict[str, type]] = {
     "messages": {"time_s": float, "text": str},

@@ -8,7 +8,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.media.source import Shape
+from napari_visattn.shape import Shape
 
 Kind: TypeAlias = Literal["rectangle", "ellipse", "polygon"]
 

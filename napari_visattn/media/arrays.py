@@ -8,8 +8,8 @@ import numpy as np
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.resampling import resample
-from napari_visattn.media.source import Shape
 from napari_visattn.media.timing import DEFAULT_FRAME_RATE, even_times
+from napari_visattn.shape import Shape
 
 SAMPLED_FRAMES = 9
 

@@ -6,7 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from napari_visattn.media.source import FrameSource, Shape
+from napari_visattn.media.source import FrameSource
+from napari_visattn.shape import Shape
 
 
 def frame_batches(

@@ -23,10 +23,11 @@ from napari_visattn.media.pictures import (
     frame_names,
 )
 from napari_visattn.media.rows import Rows
-from napari_visattn.media.source import FrameSource, Shape
+from napari_visattn.media.source import FrameSource
 from napari_visattn.media.stills import digest_of, list_images
 from napari_visattn.media.thumbnails import FACTS, read_thumbnails, scan
 from napari_visattn.progress import Progress, Work
+from napari_visattn.shape import Shape
 from napari_visattn.storage import PathLike
 
 DEFAULT_INTERVAL_S = 1.0

@@ -10,7 +10,7 @@ from av import VideoFrame
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from napari_visattn.media.resampling import resample
-from napari_visattn.media.source import Shape
+from napari_visattn.shape import Shape
 
 _PLANAR = {f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (420, 422, 444)}
 # The shares of red and blue in luma, by FFmpeg's number for the matrix. Untagged (2) is BT.601.

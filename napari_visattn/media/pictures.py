@@ -11,8 +11,9 @@ import numpy as np
 
 from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.media.resampling import resample
-from napari_visattn.media.source import FrameSource, Shape
+from napari_visattn.media.source import FrameSource
 from napari_visattn.media.stills import Still, digest_of, read_image, read_still
+from napari_visattn.shape import Shape
 
 FRAME_PREFIX = "frame"
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from napari_visattn.media.source import Shape
+from napari_visattn.shape import Shape
 
 
 def resample(image: np.ndarray, shape: Shape) -> np.ndarray:

@@ -9,9 +9,9 @@ import numpy as np
 from napari_visattn import cache
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.resampling import resample
-from napari_visattn.media.source import Shape
 from napari_visattn.media.stills import list_images, read_image
 from napari_visattn.media.timing import DEFAULT_FRAME_RATE, even_times
+from napari_visattn.shape import Shape
 from napari_visattn.storage import PathLike
 
 

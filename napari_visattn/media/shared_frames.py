@@ -6,7 +6,8 @@ from threading import Lock
 import numpy as np
 
 from napari_visattn.errors import VisattnError
-from napari_visattn.media.source import FrameSource, Shape
+from napari_visattn.media.source import FrameSource
+from napari_visattn.shape import Shape
 
 
 class SharedFrames:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-Shape = tuple[int, int]
+from napari_visattn.shape import Shape
 
 
 class FrameSource(Protocol):

@@ -16,8 +16,8 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.capture_times import capture_time
 from napari_visattn.media.resampling import resample
-from napari_visattn.media.source import Shape
 from napari_visattn.media.suffixes import IMAGE_SUFFIXES
+from napari_visattn.shape import Shape
 from napari_visattn.storage import PathLike
 
 # Pillow picks a decoder by content, and some of its others start outside programs.

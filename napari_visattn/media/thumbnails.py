@@ -15,9 +15,9 @@ from napari_visattn import cache
 from napari_visattn.compute.threads import thread_count
 from napari_visattn.media.pictures import Originals, Pictures
 from napari_visattn.media.rows import Rows
-from napari_visattn.media.source import Shape
 from napari_visattn.media.stills import UnreadableImageError
 from napari_visattn.progress import Progress, Work
+from napari_visattn.shape import Shape
 
 STAGE = "Reading images"
 PREVIEW_SHAPE = (48, 48)

@@ -18,7 +18,7 @@ from napari_visattn.media.decoder_pool import DecoderPool
 from napari_visattn.media.decoding import Decoder
 from napari_visattn.media.packets import Packets, list_packets, open_stream
 from napari_visattn.media.playhead import Playhead
-from napari_visattn.media.source import Shape
+from napari_visattn.shape import Shape
 from napari_visattn.storage import PathLike
 
 RECENT_BYTES = 128 << 20

@@ -7,10 +7,10 @@ import numpy as np
 from napari_visattn.compute.arrays import lookup
 from napari_visattn.compute.backend import Array, Backend
 from napari_visattn.gaze.aligned import AlignedGaze, GazePoints
-from napari_visattn.media.source import Shape
 from napari_visattn.metrics.densities import as_densities, centre_density, scoring_grid
 from napari_visattn.metrics.observers import ceiling_density, heat
 from napari_visattn.metrics.points import information_gain, nss
+from napari_visattn.shape import Shape
 
 WORKING_BYTES_A_CELL = 48
 

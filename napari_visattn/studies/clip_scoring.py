@@ -15,8 +15,8 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.aligned import AlignedGaze, GazePoints
 from napari_visattn.media.fingerprint import fingerprint
 from napari_visattn.media.shared_frames import SharedFrames
-from napari_visattn.media.source import Shape
 from napari_visattn.progress import Progress, Work, part
+from napari_visattn.shape import Shape
 from napari_visattn.studies.agreement import frames_at_once
 from napari_visattn.studies.predictors import Baseline, Densities, Predictor, Stimulus
 from napari_visattn.studies.score_tally import ModelScores, Tally, lattice_shares, snapshot_frames

@@ -20,7 +20,7 @@ from napari_visattn.gaze.alignment import Alignment
 from napari_visattn.gaze.readers.detect import read_gaze
 from napari_visattn.gaze.recording import COLUMNS, Recording
 from napari_visattn.gaze.viewings import Viewing, split
-from napari_visattn.media.source import Shape
+from napari_visattn.shape import Shape
 
 BUDGET_BYTES = 512 * 2**20
 """For the messages and events that stay in memory. Samples wait on disk, and count a twentieth."""

@@ -10,11 +10,11 @@ from napari_visattn.compute.arrays import normalised
 from napari_visattn.compute.backend import Array, Backend
 from napari_visattn.gaze.aligned import AlignedGaze, GazePoints
 from napari_visattn.media.resampling import resample
-from napari_visattn.media.source import Shape
 from napari_visattn.metrics import distributions
 from napari_visattn.metrics.densities import as_densities, is_constant, scoring_grid
 from napari_visattn.metrics.observers import ceiling_density, heat, leave_one_out
 from napari_visattn.metrics.points import auc, nss_within, wins
+from napari_visattn.shape import Shape
 from napari_visattn.studies.agreement import nss_and_gain, places
 from napari_visattn.studies.scoring_settings import FRAME_METRICS, ScoringSettings
 

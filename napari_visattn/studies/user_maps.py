@@ -20,10 +20,10 @@ from napari_visattn.compute.backend import Backend
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.resampling import resample
 from napari_visattn.media.sequences import ImageSequence
-from napari_visattn.media.source import Shape
 from napari_visattn.media.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from napari_visattn.media.video import Video
 from napari_visattn.metrics.densities import scoring_grid
+from napari_visattn.shape import Shape
 from napari_visattn.storage import PathLike
 from napari_visattn.studies.agreement import frames_at_once
 from napari_visattn.studies.predictors import Densities, Stimulus

@@ -16,9 +16,10 @@ from napari_visattn.attention.model import STEP_S
 from napari_visattn.compute.arrays import follow, like
 from napari_visattn.compute.backend import Array, Backend, namespace
 from napari_visattn.compute.pixels import colour_planes
-from napari_visattn.compute.separable import Shape, blur
+from napari_visattn.compute.separable import blur
 from napari_visattn.media.batches import frame_batches
 from napari_visattn.media.source import FrameSource
+from napari_visattn.shape import Shape
 
 DECAY = 0.7  # the share of a belief that outlasts one step
 BACKGROUND_RATE = 5.0

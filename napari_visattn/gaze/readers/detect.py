@@ -26,7 +26,7 @@ from napari_visattn.gaze.readers import (
     tobii_sdk,
 )
 from napari_visattn.gaze.readers.request import MappingNeeded, Request
-from napari_visattn.gaze.recording import MAX_PIXELS, Recording, Size
+from napari_visattn.gaze.recording import MAX_SIDE_PX, Recording, Size
 from napari_visattn.storage import PathLike
 
 READERS = (
@@ -61,8 +61,8 @@ def read_gaze(
     video_size
         The video's width and height, used only by files that store fractions of the video.
     """
-    if size is not None and not (min(size) > 0 and max(size) <= MAX_PIXELS):
-        raise VisattnError(f"A size is from 1 to {MAX_PIXELS} pixels, not {size[0]}x{size[1]}.")
+    if size is not None and not (min(size) > 0 and max(size) <= MAX_SIDE_PX):
+        raise VisattnError(f"A size is from 1 to {MAX_SIDE_PX} pixels, not {size[0]}x{size[1]}.")
     request = Request(_gaze_file(Path(path)), size, video_size)
     if isinstance(mapping, ColumnMapping):
         recording = mapped.read(request, mapping)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.readers.request import Request
-from napari_visattn.gaze.recording import MAX_PIXELS, Size, spelled
+from napari_visattn.gaze.recording import MAX_SIDE_PX, Size, spelled
 
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _FASTEST_HZ = 20_000
@@ -90,7 +90,7 @@ def stated_size(width: Any, height: Any) -> Size | None:
         size = round(float(width)), round(float(height))
     except (TypeError, ValueError, OverflowError):
         return None
-    return size if min(size) > 0 and max(size) <= MAX_PIXELS else None
+    return size if min(size) > 0 and max(size) <= MAX_SIDE_PX else None
 
 
 def pixels_per_degree(size: Size | None, width: Any, distance: Any) -> float | None:

@@ -7,7 +7,8 @@ import napari.layers
 import numpy as np
 from napari.utils.notifications import show_info
 
-from napari_visattn.media.source import FrameSource, Shape
+from napari_visattn.media.source import FrameSource
+from napari_visattn.shape import Shape
 from visattn_plugins.attention.stacks import Stack, levels_of, picture_data, shows
 
 PICTURE = "picture"

@@ -11,8 +11,8 @@ from napari_visattn.attention.model_files import SHIPPED
 from napari_visattn.compute.device import choose_backend
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.fingerprint import fingerprint
-from napari_visattn.media.source import Shape
 from napari_visattn.metrics.densities import as_densities, scoring_grid
+from napari_visattn.shape import Shape
 from napari_visattn.studies.live_predictor import predictor_stage
 from napari_visattn.studies.predictors import (
     Baseline,

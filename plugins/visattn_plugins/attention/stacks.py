@@ -10,7 +10,8 @@ from napari.utils.notifications import show_warning
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.media.resampling import resample
-from napari_visattn.media.source import FrameSource, Shape
+from napari_visattn.media.source import FrameSource
+from napari_visattn.shape import Shape
 
 LONGEST_PLAIN_SIDE = 2048
 

@@ -17,7 +17,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_visattn.media.source import Shape
+from napari_visattn.shape import Shape
 from visattn_plugins.scenes.painting import pixmap
 from visattn_plugins.widgets.panel import native
 from visattn_plugins.widgets.text import STYLES, tooltip

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from napari.layers import Image
 
-from napari_visattn.media.source import Shape
+from napari_visattn.shape import Shape
 from visattn_plugins.scenes.keys import bind_to_layer
 from visattn_plugins.scenes.lifelog import Lifelog
 
