@@ -23,7 +23,7 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.mapping import COLUMN_SETTINGS, ColumnMapping, load_mapping, save_mapping
 from napari_visattn.gaze.mapping_preview import MappingPreview
 from napari_visattn.gaze.readers.request import MappingNeeded, SizeNeeded
-from napari_visattn.gaze.recording import MAX_PIXELS, Recording, Size
+from napari_visattn.gaze.recording import MAX_SIDE_PX, Recording, Size
 from napari_visattn.storage import refuse_input_as_output
 from visattn_plugins.widgets.form import Fields, ParameterForm
 from visattn_plugins.widgets.panel import Panel, button
@@ -67,7 +67,7 @@ class SizeDialog(QDialog):
         buttons, self.ok = _buttons(self, "Use this size")
         fields = Fields()
         for name, box in zip(("Width", "Height"), self.boxes, strict=True):
-            box.setRange(0, MAX_PIXELS)
+            box.setRange(0, MAX_SIDE_PX)
             box.setSuffix(" px")
             box.valueChanged.connect(lambda: self.ok.setEnabled(all(self.answer()["size"])))
             fields.add(name, box, f"The {error.what}'s {name.lower()} during the recording.")
