@@ -70,7 +70,8 @@ class _Pictures:
         codec = stream.codec_context
         stream.time_base = codec.time_base = Fraction(1, TICKS_PER_S)
         codec.colorspace, codec.color_range = BT709, ColorRange.MPEG
-        codec.thread_type, codec.thread_count = "FRAME", thread_count()
+        # Threads that each took a frame would hold 70 MB apiece at 4K.
+        codec.thread_type, codec.thread_count = "SLICE", thread_count()
         if isinstance(source, Video):
             codec.sample_aspect_ratio = source.pixel_aspect
 
