@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,12 @@ def pytest_collection_modifyitems(items):
 def _own_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("VISATTN_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("VISATTN_DATA", str(tmp_path_factory.mktemp("data")))
+
+
+@pytest.fixture
+def among_the_inputs(originals, tmp_path, monkeypatch):
+    """Work in a fresh copy of the folder that the module's own fixture `originals` makes."""
+    monkeypatch.chdir(shutil.copytree(originals, tmp_path / "inputs"))
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Finding the part of a recording during which one video was shown."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -12,6 +11,7 @@ import pandas as pd
 
 from napari_visattn.errors import VisattnError
 from napari_visattn.gaze.recording import COLUMNS, Recording, spelled
+from napari_visattn.tables.spelling import folded
 
 TOGETHER_S = 0.1
 """Stimuli that are logged this close together share the screen."""
@@ -115,7 +115,7 @@ def split(recording: Recording) -> list[Viewing]:
 @lru_cache(maxsize=2**16)
 def stem(name: str) -> str:
     """Return what identifies a stimulus, whatever its folder, suffix and letter case."""
-    path = PureWindowsPath(_folded(name.strip()))
+    path = PureWindowsPath(folded(name.strip()))
     return path.stem if path.suffix[1:2].isalpha() else path.name
 
 
@@ -149,20 +149,16 @@ def choose(viewings: Sequence[Viewing], video: str, trial: str, message: str) ->
 
 def messages_with(viewing: Viewing, words: str) -> list[tuple[float, str]]:
     """Return the time and text of each message that holds these whole words, in any letter case."""
-    pattern = re.compile(rf"(?<![\w-]){re.escape(_folded(words))}(?![\w-])")
+    pattern = re.compile(rf"(?<![\w-]){re.escape(folded(words))}(?![\w-])")
     if not pattern.search(viewing.log):
         return []
     messages = zip(*(viewing.column("messages", name) for name in ("time_s", "text")), strict=True)
     return [(time_s, text) for time_s, text in messages if pattern.search(text.casefold())]
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
-
-
 def _mentioning(viewings: Sequence[Viewing], video: str) -> list[Viewing]:
     """Return the viewings that name the video. "PLAY big dog.mp4" yields to "PLAY dog.mp4"."""
-    name = _folded(video)
+    name = folded(video)
     words = {
         viewing: min(len(text.split()) for _, text in found)
         for viewing in viewings

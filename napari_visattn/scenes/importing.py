@@ -11,6 +11,7 @@ from napari_visattn.errors import VisattnError
 from napari_visattn.media.collection import Collection
 from napari_visattn.storage import PathLike
 from napari_visattn.tables.reading import read_table
+from napari_visattn.tables.spelling import folded
 
 FILE_COLUMN = ("file", "filename", "image", "path")
 LABEL_COLUMN = ("label", "class", "scene")
@@ -35,8 +36,8 @@ def read_labels(path: PathLike, collection: Collection) -> pd.DataFrame:
     else:
         # A typed table's "Kitchen" is its "kitchen". An export's classes are spelled as meant.
         spellings = table["label"].value_counts().index[::-1]
-        usual = {_folded(name): name for name in spellings}
-        table["label"] = table["label"].map({name: usual[_folded(name)] for name in spellings})
+        usual = {folded(name): name for name in spellings}
+        table["label"] = table["label"].map({name: usual[folded(name)] for name in spellings})
     return match_labels(table, collection, str(path))
 
 
@@ -69,12 +70,8 @@ def folder_labels(collection: Collection) -> pd.DataFrame:
     return pd.DataFrame({"file": files, "label": labels, "rater": ""})
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
-
-
 def _parts(path: str) -> tuple[str, ...]:
-    return PurePosixPath(_folded(path).replace("\\", "/")).parts
+    return PurePosixPath(folded(path).replace("\\", "/")).parts
 
 
 def _finder(names: Iterable[str]) -> Callable[[str], list[str]]:

@@ -1,7 +1,6 @@
 """The user's own maps as a model: for each clip an array, a Zarr store, a video or images."""
 
 import os
-import unicodedata
 import zipfile
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -27,6 +26,7 @@ from napari_visattn.shape import Shape
 from napari_visattn.storage import PathLike
 from napari_visattn.studies.agreement import frames_at_once
 from napari_visattn.studies.predictors import Densities, Stimulus
+from napari_visattn.tables.spelling import folded
 
 SUFFIXES = (".npy", ".zarr", *VIDEO_SUFFIXES, *IMAGE_SUFFIXES)
 COLOURFUL = 0.05
@@ -89,8 +89,8 @@ class UserMaps:
             return self.path
         listed = sorted(entry.name for entry in os.scandir(self.path))
         for name in filter(None, (stimulus.clip, stimulus.source.name)):
-            wanted = {_folded(name) + suffix for suffix in ("", *SUFFIXES)}
-            found = [entry for entry in listed if _folded(entry) in wanted]
+            wanted = {folded(name) + suffix for suffix in ("", *SUFFIXES)}
+            found = [entry for entry in listed if folded(entry) in wanted]
             found = [entry for entry in found if entry.startswith(name)] or found
             if len(found) > 1:
                 raise VisattnError(f"{self.path} has both {found[0]} and {found[1]}: keep one.")
@@ -100,10 +100,6 @@ class UserMaps:
             return self.path
         name = stimulus.clip or stimulus.source.name
         raise VisattnError(f"{self.path} has no maps named {name}, such as {name}.npy.")
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _read(path: Path, count: int, start: int, stop: int) -> Frames:

@@ -13,7 +13,7 @@ from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
-from napari_visattn.errors import VisattnError
+from napari_visattn.errors import VisattnError, told_plainly
 from napari_visattn.progress import Progress, Work
 from visattn_plugins.memory import release_freed_memory
 from visattn_plugins.widgets.panel import Panel, button, row
@@ -82,7 +82,7 @@ def explain(error: Exception) -> str:
     if isinstance(error, VisattnError):
         return str(error)
     if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        return told_plainly(error)
     if isinstance(error, MemoryError):
         return "There is not enough memory for this."
     notification_manager.receive_error(type(error), error, error.__traceback__)

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -16,9 +15,12 @@ import pytest
 from PIL import Image
 
 import napari_visattn as va
+from tests.inputs import everything
 from tests.synthetic.followed_dots import clip, write_study
 from tests.synthetic.scenes import lifelog
 from tests.synthetic.videos import write_video
+
+pytestmark = pytest.mark.usefixtures("among_the_inputs")
 
 WRITERS = [
     "predict clip0.mp4 -o out/a.npy",
@@ -49,15 +51,6 @@ def originals(tmp_path_factory):
     labels = pd.DataFrame({"file": [f"{number}.png" for number in range(20)], "label": places})
     labels[::3].to_csv(folder / "labels.csv", index=False)
     return folder
-
-
-@pytest.fixture(autouse=True)
-def _among_the_inputs(originals, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(originals, tmp_path / "inputs"))
-
-
-def everything():
-    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
 @contextmanager

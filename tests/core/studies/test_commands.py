@@ -18,9 +18,12 @@ from napari_visattn.studies import analysis, recordings
 from napari_visattn.studies.setup import save_setup
 from napari_visattn.tables.text import MAX_BYTES
 from tests.capped import VISATTN, run_capped
+from tests.inputs import everything
 from tests.synthetic.eyelink_study import SETTINGS, write_eyelink_study
 from tests.synthetic.videos import write_video
 from tests.synthetic.watched import screen_study
+
+pytestmark = pytest.mark.usefixtures("among_the_inputs")
 
 STUDY = Path("study.csv")
 
@@ -32,15 +35,6 @@ def originals(tmp_path_factory):
     setup = va.adjust(folder / STUDY, SETTINGS).setup
     save_setup(setup.with_results(models=(), figures=False, samples=True), folder / STUDY)
     return folder
-
-
-@pytest.fixture(autouse=True)
-def _among_the_inputs(originals, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(originals, tmp_path / "inputs"))
-
-
-def everything():
-    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
 def test_adjust_tells_what_is_set_and_whether_gaze_now_lines_up(visattn):
